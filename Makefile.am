@@ -1,0 +1,30 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(MYSQL_CFLAGS) $(MSGPACK_CFLAGS) $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+LDADD = libtailrace.a $(MYSQL_LIBS) $(MSGPACK_LIBS) $(DEPS_LIBS) -lm
+ARFLAGS = cr
+
+bin_PROGRAMS = tailrace
+tailrace_SOURCES = src/cli/main.c
+
+noinst_LIBRARIES = libtailrace.a
+libtailrace_a_SOURCES =
+check_PROGRAMS =
+EXTRA_DIST =
+
+# Each folder lists its own sources and unit tests.
+include src/base/files.am
+include src/model/files.am
+include src/config/files.am
+include src/mysql/files.am
+include src/mysql/binlog/files.am
+include src/mysql/ddl/files.am
+include src/mysql/log/files.am
+include src/postgres/files.am
+include src/warehouse/files.am
+include src/pipeline/files.am
+include src/cli/files.am
+
+# A unit test is tests/unit/FOLDER/NAME_test.c, added to check_PROGRAMS.
+TESTS = $(check_PROGRAMS)
+tests/unit/%.o: AM_CFLAGS = -std=c11 -pthread -Wall $(CMOCKA_CFLAGS)
+tests/unit/%_test: LIBS += $(CMOCKA_LIBS)

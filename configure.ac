@@ -1,0 +1,19 @@
+AC_INIT([tailrace], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_RANLIB
+AC_SYS_LARGEFILE
+PKG_PROG_PKG_CONFIG
+
+TAILRACE_WARNINGS
+TAILRACE_MYSQL_CLIENT
+PKG_CHECK_MODULES([MSGPACK], [msgpack-c], [], [PKG_CHECK_MODULES([MSGPACK], [msgpack])])
+PKG_CHECK_MODULES([DEPS], [libpq >= 14 libconfig libzstd zlib libxxhash jansson])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,85 @@
+/* A growing run of bytes, also used to build text. A zeroed struct is an empty buffer.
+ * Growth moves `bytes`. Set `size` lower to truncate. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/attributes.h"
+
+struct buffer {
+    uint8_t *bytes;
+    size_t size;
+    size_t capacity;
+};
+
+/* Bytes that someone else owns. */
+struct span {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+void buffer_reserve(struct buffer *buffer, size_t extra);
+
+/* Adds `size` unset bytes and returns them. */
+static inline uint8_t *buffer_extend(struct buffer *buffer, size_t size)
+{
+    if (size >= buffer->capacity - buffer->size)
+        buffer_reserve(buffer, size);
+    buffer->size += size;
+    return buffer->bytes + buffer->size - size;
+}
+
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(buffer_extend(buffer, size), bytes, size);
+}
+
+static inline void buffer_add_byte(struct buffer *buffer, uint8_t byte)
+{
+    *buffer_extend(buffer, 1) = byte;
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, text, strlen(text));
+}
+
+/* The low `width` bytes of `number`, little-endian and big-endian. */
+static inline void buffer_add_le(struct buffer *buffer, uint64_t number, size_t width)
+{
+    uint8_t *out = buffer_extend(buffer, width);
+    for (size_t i = 0; i < width; i++)
+        out[i] = (uint8_t)(number >> (8 * i));
+}
+
+static inline void buffer_add_be(struct buffer *buffer, uint64_t number, size_t width)
+{
+    uint8_t *out = buffer_extend(buffer, width);
+    for (size_t i = 0; i < width; i++)
+        out[i] = (uint8_t)(number >> (8 * (width - 1 - i)));
+}
+
+static inline struct span buffer_span(const struct buffer *buffer)
+{
+    return (struct span){buffer->bytes, buffer->size};
+}
+
+void buffer_add_decimal(struct buffer *buffer, uint64_t number);
+void buffer_add_hex(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* `text` between two `mark`s, with each `mark` inside it doubled: an SQL identifier. */
+void buffer_add_quoted(struct buffer *buffer, const char *text, char mark);
+
+/* The contents with a NUL after them; valid until the next change. */
+const char *buffer_text(struct buffer *buffer);
+
+/* The same, for the caller to free. Leaves the buffer empty. */
+char *buffer_take_text(struct buffer *buffer);
+
+/* Empties the buffer, and gives its memory back if that has grown past `keep_bytes`. */
+void buffer_clear(struct buffer *buffer, size_t keep_bytes);
+void buffer_free(struct buffer *buffer);

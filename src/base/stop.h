@@ -1,0 +1,31 @@
+/* Asks threads to stop, and wakes those that sleep or wait on a socket. Thread-safe.
+ * A NULL stop is one that is never raised. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct stop;
+
+/* Raising `parent` raises the new one too. Free a child before its parent. */
+struct stop *stop_new(struct stop *parent);
+void stop_free(struct stop *stop);
+
+void stop_raise(struct stop *stop);
+bool stop_is_raised(const struct stop *stop);
+
+/* False if the stop was raised, which ends the sleep. */
+bool stop_sleep(struct stop *stop, int64_t duration_ms);
+
+/* Raising shuts the socket down, so a blocked read or write fails. The stop holds its own
+ * descriptor, because client libraries close theirs without notice: pass the returned ticket to
+ * stop_unwatch when the connection is closed. */
+int stop_watch(struct stop *stop, int socket);
+void stop_unwatch(struct stop *stop, int ticket);
+
+/* Waits on a condition for at most timeout_ms of the monotonic clock; false on time-out. */
+bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t timeout_ms);
+
+/* The pause before the next retry: 100 ms, then doubling up to max_ms. Start *delay_ms at 0. */
+int64_t backoff_next(int64_t *delay_ms, int64_t max_ms);

@@ -1,0 +1,78 @@
+/* All that a stream must remember. A sink stores it in the same commit as the rows. */
+#pragma once
+
+#include "model/schema.h"
+
+/* The numbers are stored. */
+enum table_state {
+    TABLE_COPYING,
+    TABLE_STREAMING,
+    TABLE_FAILED,
+    TABLE_DROPPED,
+};
+
+/* A copy whose start is fixed. Positions are the source's own text. */
+struct copy {
+    struct schema *schema; /* the definition at `start`; NULL while no start is fixed */
+    char *start;           /* the copy holds every transaction that this covers */
+    char *end;             /* and none that this does not; NULL until all rows are loaded */
+    int64_t version;       /* of every copied row */
+    uint64_t expected_rows;
+    bool one_view; /* read whole in one view, so it cannot go on after a restart */
+};
+
+struct table {
+    uint32_t id; /* never 0, and never used again in the stream */
+    char *db;
+    char *name;
+    enum table_state state;
+    uint64_t epoch;        /* see record.h; 0 while the log does not follow the table */
+    struct schema *schema; /* at the checkpoint's position; NULL before the first copy starts */
+    struct copy copy;
+    uint32_t copies; /* how many were begun */
+    bool published;  /* the sink has shown it to readers */
+    char *reason;    /* why it is, or last was, copied */
+    char *error;     /* TABLE_FAILED: the cause and the remedy */
+    bool retry;      /* TABLE_FAILED: a restart or a change at the source may mend it */
+
+    /* Not stored. The sink's commit stores each dirty table, and deletes each removed one. */
+    bool dirty;
+    bool removed;
+
+    /* Filled by the sink's inspect, for reports alone. */
+    char *target;      /* its name in the sink, or NULL */
+    char *substitutes; /* the names that the sink had to replace, as a sentence, or NULL */
+    uint64_t replaced_nuls;
+    uint64_t replaced_dates;
+};
+
+struct checkpoint {
+    char *position;    /* NULL until the source's log is first reached */
+    int64_t version;   /* the highest given to any change or copy */
+    int64_t source_us; /* all that the source had committed by this time is applied; or 0 */
+    uint64_t last_id;  /* the highest table id or epoch given out */
+    struct table **tables;
+    size_t table_count;
+};
+
+/* Takes the table over. */
+void checkpoint_add(struct checkpoint *checkpoint, struct table *table);
+struct table *checkpoint_find(const struct checkpoint *checkpoint, struct table_name name);
+
+/* After a commit: clears `dirty`, and frees the removed tables. */
+void checkpoint_settle(struct checkpoint *checkpoint);
+
+/* Frees the contents and leaves it zeroed. */
+void checkpoint_free(struct checkpoint *checkpoint);
+
+struct table *table_new(uint32_t id, struct table_name name);
+void table_free(struct table *table);
+struct table_name table_name_of(const struct table *table);
+const char *table_state_name(enum table_state state);
+
+/* Frees the contents and leaves it zeroed. */
+void copy_free(struct copy *copy);
+
+/* The MessagePack form of a table's stored fields. NULL and ERROR_DATA for damaged bytes. */
+void table_pack(const struct table *table, struct buffer *out);
+struct table *table_unpack(struct span bytes, struct error *err);

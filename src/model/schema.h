@@ -1,0 +1,97 @@
+/* A table's definition at one position of the source's log. Its maker fills it in, from its
+ * arena; once shared it never changes, and any thread may hold a reference. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/error.h"
+#include "model/value.h"
+
+enum {
+    SCHEMA_MAX_COLUMNS = 4096,
+};
+
+struct table_name {
+    const char *db;
+    const char *table;
+};
+
+struct column {
+    const char *name;
+    enum type type;
+    uint32_t precision; /* DECIMAL: digits. BIT: bits. */
+    uint32_t scale;     /* DECIMAL, and the time types: digits after the point. */
+    uint64_t length;    /* TEXT, BYTES: the most characters or bytes. VECTOR: dimensions. */
+    bool nullable;
+
+    /* For the source alone. */
+    const char *source_type; /* its bare name in lower case: "mediumint", "varchar", "enum" */
+    bool is_unsigned;
+    bool generated;
+    const char *charset; /* NULL unless the type has one */
+    const char *collation;
+    struct span *labels; /* ENUM and SET, in UTF-8; bytes is NULL for one that is not known */
+    size_t label_count;
+};
+
+/* What a change to a parent's row does to the rows that refer to it. The numbers are stored. */
+enum key_action {
+    KEY_ACTION_NONE,
+    KEY_ACTION_CASCADE,
+    KEY_ACTION_SET_NULL,
+};
+
+struct foreign_key {
+    const char *name;
+    struct table_name parent;
+    size_t *columns; /* indexes into this table's columns */
+    const char **parent_columns;
+    size_t column_count;
+    enum key_action on_delete;
+    enum key_action on_update;
+};
+
+struct schema {
+    atomic_uint references;
+    struct arena arena;
+    struct table_name name;
+    struct column *columns;
+    size_t column_count;
+    size_t *key; /* indexes into columns, in the key's order; none for a multiset */
+    size_t key_count;
+    struct foreign_key *foreign_keys; /* all of them, with or without actions */
+    size_t foreign_key_count;
+
+    /* For the source alone. */
+    const char *key_name;  /* the index that serves as the key, or NULL */
+    const char *collation; /* the default for new columns */
+    const char *engine;
+    size_t hidden_columns; /* at most this many more follow the columns in the log */
+};
+
+/* With one reference, no columns, and a copy of the name. */
+struct schema *schema_new(struct table_name name);
+
+/* A deep copy to change before it is shared. */
+struct schema *schema_clone(const struct schema *schema);
+
+/* Both accept NULL. */
+struct schema *schema_hold(struct schema *schema);
+void schema_release(struct schema *schema);
+
+bool schema_equal(const struct schema *a, const struct schema *b);
+
+/* Whether a change to another table can change this one's rows. */
+bool schema_has_cascades(const struct schema *schema);
+
+/* The MessagePack form. schema_unpack gives NULL and ERROR_DATA for damaged bytes. */
+void schema_pack(const struct schema *schema, struct buffer *out);
+struct schema *schema_unpack(struct span bytes, struct error *err);
+
+bool table_name_equal(struct table_name a, struct table_name b);
+struct table_name table_name_copy(struct arena *arena, struct table_name name);
+
+/* Replaces the buffer's contents with a key for maps by name. */
+void table_name_key(struct table_name name, struct buffer *out);

@@ -1,0 +1,121 @@
+/* Where changes and the checkpoint go. The pipeline knows it by this interface alone.
+ *
+ * A connection's writes form one transaction, which the first of them opens and `commit` ends.
+ * Writes may be buffered, so any later call may report an earlier one's failure. A failure that
+ * one table caused is ERROR_TABLE, ERROR_STALE or ERROR_BUSY with the error's table_id set, and
+ * the connection is usable again after `rollback`. After any other, close it: a commit whose
+ * reply was lost may have succeeded. A raised stop fails a call with ERROR_RETRY. */
+#pragma once
+
+#include "base/stop.h"
+#include "model/checkpoint.h"
+#include "model/record.h"
+#include "model/report.h"
+#include "model/source.h"
+
+/* Borrowed by the sink for its whole life. */
+struct sink_options {
+    const char *stream;
+    const char *url;
+    const char *password; /* or NULL */
+    uint64_t batch_bytes; /* the most memory for buffered changes */
+    int64_t timeout_ms;   /* a server that acknowledges nothing for this long is dead */
+};
+
+/* Something that an operator asked for, kept until an agent's commit takes it. */
+struct request {
+    uint32_t table_id; /* the table to copy again */
+};
+
+/* A range of a copy that is loaded. Ranges are numbered from 0 in key order. */
+struct loaded_range {
+    uint64_t number;
+    struct key_range range;
+    uint64_t rows;
+};
+
+/* What any process can see of a stream. */
+struct inspection {
+    bool exists;
+    bool running;                 /* an agent holds the election */
+    struct checkpoint checkpoint; /* a table with a waiting request shows as TABLE_COPYING */
+};
+
+/* Gets parked bytes, borrowed for the call. It may call `apply`. */
+typedef bool parked_consumer(void *context, struct span bytes, struct error *err);
+
+struct sink;      /* shared by all threads */
+struct sink_conn; /* used by one thread at a time */
+
+struct sink_ops {
+    void (*free)(struct sink *sink);
+    void (*check)(struct sink *sink, struct stop *stop, struct report *report);
+    struct sink_conn *(*connect)(struct sink *sink, struct stop *stop, struct error *err);
+    void (*close)(struct sink_conn *conn);
+
+    /* For any process. Neither creates the stream. The caller frees the checkpoint. */
+    bool (*inspect)(struct sink_conn *conn, struct inspection *out, struct error *err);
+    bool (*request)(struct sink_conn *conn, const struct request *requests, size_t count,
+                    struct error *err);
+
+    /* For the applier. */
+
+    /* Makes this the stream's only writer until it closes, creating the stream if need be, and
+     * loads the checkpoint. ERROR_BUSY if another agent is; the connection may then ask again. */
+    bool (*elect)(struct sink_conn *conn, struct checkpoint *out, struct error *err);
+
+    /* The waiting requests, which the next commit removes. The caller frees the array. Called
+     * between transactions, several times a second; it also notices a dead connection. */
+    bool (*take_requests)(struct sink_conn *conn, struct request **out, size_t *count,
+                          struct error *err);
+
+    /* A row's insert, update or delete, for a published table. Versions rise. */
+    bool (*apply)(struct sink_conn *conn, uint32_t table_id, const struct record *record,
+                  int64_t version, struct error *err);
+
+    /* Stores bytes that hold changes of these epochs. */
+    bool (*park)(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
+                 struct span bytes, struct error *err);
+
+    /* Hands back, in the order parked and in bounded memory, all bytes of any of the epochs. */
+    bool (*unpark)(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
+                   parked_consumer *consume, void *context, struct error *err);
+
+    /* Makes the table equal to its finished copy, with the copy's schema; later calls of `apply`
+     * follow that schema. It keeps all that users made. */
+    bool (*publish)(struct sink_conn *conn, const struct table *table, struct error *err);
+
+    /* Removes the parked changes and loaded rows of every epoch but these. What a loader still
+     * has locked is left for a later call. */
+    bool (*sweep)(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
+                  struct error *err);
+
+    /* Commits all writes with the checkpoint, unless another writer has moved it. */
+    bool (*commit)(struct sink_conn *conn, const struct checkpoint *checkpoint, struct error *err);
+    bool (*rollback)(struct sink_conn *conn, struct error *err);
+
+    /* For loaders, on other connections than the applier's. Each call of load_open, load_end and
+     * load_finish commits by itself. After any failure, close the connection. */
+
+    /* Makes room for the epoch's rows, unless it exists, and lists its loaded ranges by number.
+     * ERROR_TABLE if the table could never be published, as when its name is someone else's. */
+    bool (*load_open)(struct sink_conn *conn, uint32_t table_id, uint64_t epoch,
+                      const struct copy *copy, struct arena *arena, struct loaded_range **ranges,
+                      size_t *range_count, struct error *err);
+
+    /* One range: its rows, and the note that it is loaded, commit together. A range's number is
+     * accepted only once. */
+    bool (*load_begin)(struct sink_conn *conn, uint64_t epoch, const struct copy *copy,
+                       struct error *err);
+    bool (*load_row)(struct sink_conn *conn, const struct value *row, struct error *err);
+    bool (*load_end)(struct sink_conn *conn, const struct loaded_range *range, struct error *err);
+
+    /* After the last range: builds the key. Safe to repeat. */
+    bool (*load_finish)(struct sink_conn *conn, uint64_t epoch, const struct copy *copy,
+                        struct error *err);
+};
+
+/* The first member of each implementation's own struct. */
+struct sink {
+    const struct sink_ops *ops;
+};

@@ -1,0 +1,140 @@
+/* A database that changes come from. The pipeline knows it by this interface alone.
+ *
+ * A position is text that only its source understands. Every call has a deadline, and a raised
+ * stop fails it with ERROR_RETRY. After any failure, close the connection. */
+#pragma once
+
+#include "base/stop.h"
+#include "model/checkpoint.h"
+#include "model/filter.h"
+#include "model/record.h"
+#include "model/report.h"
+
+enum tls_mode {
+    TLS_PREFERRED,
+    TLS_DISABLED,
+    TLS_REQUIRED,
+    TLS_VERIFY_CA,
+    TLS_VERIFY_IDENTITY,
+};
+
+enum lock_mode {
+    LOCK_AUTO,
+    LOCK_TABLES,
+    LOCK_GLOBAL,
+    LOCK_NONE,
+};
+
+struct endpoint {
+    const char *host;
+    uint16_t port;
+};
+
+/* Borrowed by the source for its whole life. Strings that are not set are NULL. */
+struct source_options {
+    const struct endpoint *hosts;
+    size_t host_count;
+    const char *user;
+    const char *password;
+    enum tls_mode tls_mode;
+    const char *tls_ca_file;
+    const char *tls_cert_file;
+    const char *tls_key_file;
+    int64_t timeout_ms; /* silence for this long means that the connection is dead */
+    enum lock_mode lock;
+    bool hold_on_gap;
+    struct filter filter;
+};
+
+/* The wanted tables that exist, and a position that covers all that is committed. */
+struct survey {
+    struct arena arena;
+    const char *position;
+    struct table_name *tables;
+    size_t table_count;
+};
+
+/* Where a log sends what it reads, on the thread that runs it. A false return ends log_run with
+ * that error. */
+struct listener {
+    void *context;
+    /* The log is connected and continues from the last commit (after a RECORD_GAP, if it had to).
+     * The listener takes the survey's arena over. */
+    bool (*attached)(void *context, struct survey *survey, struct error *err);
+    /* Adds to the open transaction. The record is only borrowed. */
+    bool (*record)(void *context, const struct record *record, struct error *err);
+    /* Ends the open transaction, which may be empty. `time_us` is its commit time, or for a
+     * quiet log the time up to which nothing is missing, or 0 if neither is known. */
+    bool (*commit)(void *context, const char *position, int64_t time_us, struct error *err);
+    /* Discards the open transaction. */
+    void (*rollback)(void *context);
+};
+
+/* Keys in (lower, upper], as text that only the source understands. NULL is an open end. */
+struct key_range {
+    const char *lower;
+    const char *upper;
+};
+
+/* Gets one value for each column, borrowed for the call. A false return ends the read. */
+typedef bool row_consumer(void *context, const struct value *row, struct error *err);
+
+struct source;      /* shared by all threads */
+struct source_log;  /* run by one thread; copy_begin may use it from any other */
+struct source_conn; /* used by one thread at a time */
+
+struct source_ops {
+    void (*free)(struct source *source);
+
+    /* Adds a finding for everything that the stream needs of the server. */
+    void (*check)(struct source *source, struct stop *stop, struct report *report);
+
+    /* Whether everything that `b` covers is covered by `a`. No I/O. */
+    bool (*covers)(const char *a, const char *b);
+
+    /* A position as people know it. The caller frees it. No I/O. */
+    char *(*describe)(const char *position);
+
+    /* A log that follows the checkpoint's tables that have an epoch, from its position, or from
+     * now if it has none. Keeps nothing of the checkpoint. No I/O. */
+    struct source_log *(*log_new)(struct source *source, const struct checkpoint *checkpoint,
+                                  struct listener listener, struct error *err);
+    /* Connects and reads until something fails, so it always fills `err`. It may be called
+     * again, and continues after its last commit. ERROR_GAP only with hold_on_gap. */
+    void (*log_run)(struct source_log *log, struct stop *stop, struct error *err);
+    void (*log_free)(struct source_log *log);
+
+    struct source_conn *(*connect)(struct source *source, struct stop *stop, struct error *err);
+    void (*close)(struct source_conn *conn);
+
+    /* The caller frees the survey's arena, after a failure too. */
+    bool (*survey)(struct source_conn *conn, struct survey *out, struct error *err);
+
+    /* A position that covers all that any read so far has seen. The caller frees it. */
+    char *(*position)(struct source_conn *conn, struct error *err);
+
+    /* Whether this server's log continues from the position; ERROR_GAP if not. */
+    bool (*continues)(struct source_conn *conn, const char *position, struct error *err);
+
+    /* Fixes a copy's schema and start, and has the log follow the table under `epoch` from there
+     * on. Fills all of `out` but `version`, and `end` only with one_view. With one_view, the
+     * next call must be a copy_read of the whole table. Fails with ERROR_MISSING, ERROR_TABLE,
+     * or ERROR_BUSY or ERROR_STALE when a later try may work. */
+    bool (*copy_begin)(struct source_conn *conn, struct source_log *log, struct table_name name,
+                       uint64_t epoch, struct copy *out, struct error *err);
+
+    /* The upper bound of about `max_bytes` of rows above `lower`, for the caller to free, or
+     * NULL if fewer remain. Not for one_view. */
+    bool (*copy_split)(struct source_conn *conn, const struct copy *copy, const char *lower,
+                       uint64_t max_bytes, char **upper, struct error *err);
+
+    /* Every row of the range, as it is at or after the copy's start. ERROR_STALE if the table
+     * no longer fits the schema. */
+    bool (*copy_read)(struct source_conn *conn, const struct copy *copy, struct key_range range,
+                      row_consumer *consume, void *context, struct error *err);
+};
+
+/* The first member of each implementation's own struct. */
+struct source {
+    const struct source_ops *ops;
+};

@@ -1,0 +1,72 @@
+/* One column's value in one row, the same whether it came from a log or from a copy. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A column's type, and how a present value of it is held. The numbers are stored. */
+enum type {
+    TYPE_INT16,     /* VALUE_INT */
+    TYPE_INT32,     /* VALUE_INT */
+    TYPE_INT64,     /* VALUE_INT */
+    TYPE_UINT64,    /* VALUE_INT, the same 64 bits */
+    TYPE_DECIMAL,   /* VALUE_BYTES: "-12.50", with `scale` digits after the point */
+    TYPE_FLOAT,     /* VALUE_REAL, widened exactly */
+    TYPE_DOUBLE,    /* VALUE_REAL */
+    TYPE_BIT,       /* VALUE_INT: the low `precision` bits */
+    TYPE_TEXT,      /* VALUE_BYTES: UTF-8, which may hold U+0000 */
+    TYPE_BYTES,     /* VALUE_BYTES */
+    TYPE_DATE,      /* VALUE_INT: days since 1970, or VALUE_BAD_DATE */
+    TYPE_DATETIME,  /* VALUE_INT: microseconds since 1970 in no zone, or VALUE_BAD_DATE */
+    TYPE_TIMESTAMP, /* VALUE_INT: microseconds since 1970 UTC, or VALUE_BAD_DATE */
+    TYPE_TIME,      /* VALUE_INT: signed microseconds */
+    TYPE_JSON,      /* VALUE_BYTES: the source's own text, in UTF-8 */
+    TYPE_GEOMETRY,  /* VALUE_BYTES: little-endian EWKB */
+    TYPE_VECTOR,    /* VALUE_BYTES: little-endian 32-bit floats */
+    TYPE_COUNT,
+};
+
+enum value_kind {
+    VALUE_NULL,
+    VALUE_ABSENT, /* The log left it out. It is unchanged or unknown, never NULL. */
+    VALUE_INT,
+    VALUE_REAL,
+    VALUE_BYTES,
+    VALUE_BAD_DATE, /* No such day. `integer` tells them apart, and is 0 for the all-zero date. */
+};
+
+struct value {
+    enum value_kind kind;
+    uint32_t size;
+    union {
+        int64_t integer;
+        double real;
+        const uint8_t *bytes; /* borrowed; no NUL follows */
+    };
+};
+
+struct civil_time {
+    unsigned year, month, day, hour, minute, second, microsecond;
+};
+
+static inline struct value value_int(int64_t integer)
+{
+    return (struct value){.kind = VALUE_INT, .integer = integer};
+}
+
+static inline struct value value_real(double real)
+{
+    return (struct value){.kind = VALUE_REAL, .real = real};
+}
+
+static inline struct value value_bytes(const void *bytes, size_t size)
+{
+    return (struct value){.kind = VALUE_BYTES, .size = (uint32_t)size, .bytes = bytes};
+}
+
+/* A TYPE_DATE, TYPE_DATETIME or TYPE_TIMESTAMP value, in the proleptic Gregorian calendar. */
+struct value value_from_civil(enum type type, const struct civil_time *time);
+
+/* Bit for bit. */
+bool value_equal(const struct value *a, const struct value *b);

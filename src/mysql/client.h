@@ -1,0 +1,50 @@
+/* A connection to MySQL, through Oracle's libmysqlclient or MariaDB Connector/C.
+ * One thread uses it at a time. Its session speaks utf8mb4 in UTC, with an empty sql_mode. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/source.h"
+
+struct client;
+
+/* What the server said of itself when the connection opened. */
+struct server_info {
+    const char *address; /* host:port, for messages */
+    const char *version_text;
+    unsigned version; /* 80402 for 8.4.2 */
+    bool mariadb;
+    const char *identity; /* differs between servers: server_uuid where there is one */
+    bool gtids;           /* gtid_mode is ON */
+    bool fold_case;       /* lower_case_table_names is not 0 */
+    bool checksums;       /* binlog_checksum is not NONE */
+};
+
+/* A whole result as text, in the arena that was passed. */
+struct result {
+    size_t row_count;
+    size_t column_count;
+    struct span *cells; /* row by row; a NUL follows each, and bytes is NULL for NULL */
+};
+
+static inline const char *result_text(const struct result *result, size_t row, size_t column)
+{
+    return (const char *)result->cells[row * result->column_count + column].bytes;
+}
+
+/* ERROR_RETRY if the server cannot be reached, ERROR_SETUP if it refuses the login or TLS. */
+struct client *client_open(const struct source_options *options, const struct endpoint *host,
+                           struct stop *stop, struct error *err);
+void client_close(struct client *client);
+
+const struct server_info *client_server(const struct client *client);
+
+/* A failure is ERROR_RETRY (connection lost, query killed), ERROR_BUSY (lock wait), ERROR_MISSING
+ * (no such table or database) or else ERROR_SETUP. client_errno has the server's own code. */
+MUST_CHECK bool client_execute(struct client *client, const char *sql, struct error *err);
+MUST_CHECK bool client_query(struct client *client, const char *sql, struct arena *arena,
+                             struct result *out, struct error *err);
+unsigned client_errno(const struct client *client);
+
+/* Add text to a query as a string literal, and a table's quoted name. */
+void sql_add_literal(struct buffer *sql, const char *text);
+void sql_add_table(struct buffer *sql, struct table_name name);

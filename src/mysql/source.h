@@ -1,0 +1,10 @@
+/* A MySQL server, as a source. */
+#pragma once
+
+#include "model/source.h"
+
+/* No I/O. Release it with its ops' free. */
+struct source *mysql_source_new(const struct source_options *options);
+
+/* The client library's name and version, for --version. */
+const char *mysql_source_library(void);

@@ -1,0 +1,39 @@
+/* Keeps a sink equal to a source: elects itself, reads, copies, applies and retries. */
+#pragma once
+
+#include "model/sink.h"
+#include "model/source.h"
+
+/* The copies that are under way or waiting, together. */
+struct progress {
+    size_t tables_left; /* 0 in the last call, when all are published */
+    size_t tables_done;
+    uint64_t rows_done;
+    uint64_t rows_expected; /* an estimate for the tables begun; never less than rows_done */
+    int64_t elapsed_ms;
+    const struct table_name *current; /* one that is being read, or NULL */
+};
+
+struct pipeline_options {
+    struct source *source;
+    struct sink *sink;
+    const struct filter *filter;
+    uint64_t batch_bytes;
+    int64_t batch_interval_ms;
+    unsigned copy_workers;
+    const char *spill_dir;
+
+    /* End once all that the source had committed at the start is applied and all copies are
+     * published, and give up on a server that stays away for patience_ms. */
+    bool until_caught_up;
+    int64_t patience_ms;
+
+    /* Called on pipeline_run's thread, a few times a second while there are copies. */
+    void (*on_progress)(void *context, const struct progress *progress);
+    void *context;
+};
+
+/* True once stopped or caught up, with the number of failed tables. Only until_caught_up fails:
+ * otherwise it retries for ever. */
+bool pipeline_run(const struct pipeline_options *options, struct stop *stop, size_t *failed_tables,
+                  struct error *err);
