@@ -5,5 +5,6 @@
 #include "base/buffer.h"
 #include "model/value.h"
 
-/* The value borrows from `stored` or the arena. False if it is too short to be a geometry. */
+/* The value borrows from `stored` or the arena. No bytes give no bytes. False if it is otherwise
+ * too short to be a geometry. */
 MUST_CHECK bool geometry_to_value(struct span stored, struct arena *arena, struct value *out);
