@@ -1,0 +1,176 @@
+#include "model/checkpoint.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "model/pack.h"
+
+void checkpoint_add(struct checkpoint *checkpoint, struct table *table)
+{
+    checkpoint->tables = (struct table **)mem_resize(
+        (void *)checkpoint->tables, checkpoint->table_count + 1, sizeof(struct table *));
+    checkpoint->tables[checkpoint->table_count++] = table;
+}
+
+struct table *checkpoint_find(const struct checkpoint *checkpoint, struct table_name name)
+{
+    for (size_t i = 0; i < checkpoint->table_count; i++) {
+        struct table *table = checkpoint->tables[i];
+        if (!table->removed && table_name_equal(table_name_of(table), name))
+            return table;
+    }
+    return NULL;
+}
+
+void checkpoint_settle(struct checkpoint *checkpoint)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < checkpoint->table_count; i++) {
+        struct table *table = checkpoint->tables[i];
+        table->dirty = false;
+        if (table->removed)
+            table_free(table);
+        else
+            checkpoint->tables[kept++] = table;
+    }
+    checkpoint->table_count = kept;
+}
+
+void checkpoint_free(struct checkpoint *checkpoint)
+{
+    for (size_t i = 0; i < checkpoint->table_count; i++)
+        table_free(checkpoint->tables[i]);
+    free((void *)checkpoint->tables);
+    free(checkpoint->position);
+    *checkpoint = (struct checkpoint){0};
+}
+
+struct table *table_new(uint32_t id, struct table_name name)
+{
+    struct table *table = mem_new(1, sizeof *table);
+    table->id = id;
+    table->db = mem_strdup(name.db);
+    table->name = mem_strdup(name.table);
+    return table;
+}
+
+void table_free(struct table *table)
+{
+    if (!table)
+        return;
+    schema_release(table->schema);
+    copy_free(&table->copy);
+    free(table->db);
+    free(table->name);
+    free(table->reason);
+    free(table->error);
+    free(table->target);
+    free(table->substitutes);
+    free(table);
+}
+
+struct table_name table_name_of(const struct table *table)
+{
+    return (struct table_name){table->db, table->name};
+}
+
+const char *table_state_name(enum table_state state)
+{
+    static const char *const names[] = {"copying", "streaming", "failed", "dropped"};
+    return names[state];
+}
+
+void copy_free(struct copy *copy)
+{
+    schema_release(copy->schema);
+    free(copy->start);
+    free(copy->end);
+    *copy = (struct copy){0};
+}
+
+static void pack_schema(msgpack_packer *packer, const struct schema *schema)
+{
+    struct buffer packed = {0};
+    if (schema)
+        schema_pack(schema, &packed);
+    pack_span(packer, buffer_span(&packed));
+    buffer_free(&packed);
+}
+
+static struct schema *unpack_schema(struct fields *fields, struct error *err)
+{
+    struct span packed = fields_span(fields);
+    struct schema *schema = packed.bytes ? schema_unpack(packed, err) : NULL;
+    if (packed.bytes && !schema)
+        *fields->ok = false;
+    return schema;
+}
+
+static void pack_copy(msgpack_packer *packer, const struct copy *copy)
+{
+    msgpack_pack_array(packer, 6);
+    pack_schema(packer, copy->schema);
+    pack_text(packer, copy->start);
+    pack_text(packer, copy->end);
+    msgpack_pack_int64(packer, copy->version);
+    msgpack_pack_uint64(packer, copy->expected_rows);
+    msgpack_pack_uint64(packer, copy->one_view);
+}
+
+static void unpack_copy(struct fields fields, struct arena *scratch, struct copy *copy,
+                        struct error *err)
+{
+    copy->schema = unpack_schema(&fields, err);
+    copy->start = mem_strdup(fields_optional_text(&fields, scratch));
+    copy->end = mem_strdup(fields_optional_text(&fields, scratch));
+    copy->version = fields_signed(&fields);
+    copy->expected_rows = fields_unsigned(&fields, UINT64_MAX);
+    copy->one_view = fields_unsigned(&fields, 1);
+}
+
+void table_pack(const struct table *table, struct buffer *out)
+{
+    msgpack_packer packer = pack_into(out);
+    msgpack_pack_array(&packer, 12);
+    msgpack_pack_uint64(&packer, table->id);
+    pack_text(&packer, table->db);
+    pack_text(&packer, table->name);
+    msgpack_pack_uint64(&packer, table->state);
+    msgpack_pack_uint64(&packer, table->epoch);
+    pack_schema(&packer, table->schema);
+    pack_copy(&packer, &table->copy);
+    msgpack_pack_uint64(&packer, table->copies);
+    msgpack_pack_uint64(&packer, table->published);
+    pack_text(&packer, table->reason);
+    pack_text(&packer, table->error);
+    msgpack_pack_uint64(&packer, table->retry);
+}
+
+struct table *table_unpack(struct span bytes, struct error *err)
+{
+    msgpack_zone *zone = mem_check(msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE));
+    struct arena scratch = {0};
+    struct cursor in = {bytes.bytes, bytes.size};
+    bool ok = false;
+    struct fields fields = fields_open(&in, zone, &ok);
+    struct table *table = mem_new(1, sizeof *table);
+    table->id = (uint32_t)fields_unsigned(&fields, UINT32_MAX);
+    table->db = mem_strdup(fields_text(&fields, &scratch));
+    table->name = mem_strdup(fields_text(&fields, &scratch));
+    table->state = (enum table_state)fields_unsigned(&fields, TABLE_DROPPED);
+    table->epoch = fields_unsigned(&fields, UINT64_MAX);
+    table->schema = unpack_schema(&fields, err);
+    unpack_copy(fields_array(&fields), &scratch, &table->copy, err);
+    table->copies = (uint32_t)fields_unsigned(&fields, UINT32_MAX);
+    table->published = fields_unsigned(&fields, 1);
+    table->reason = mem_strdup(fields_optional_text(&fields, &scratch));
+    table->error = mem_strdup(fields_optional_text(&fields, &scratch));
+    table->retry = fields_unsigned(&fields, 1);
+    arena_free(&scratch);
+    msgpack_zone_free(zone);
+    if (ok && in.left == 0)
+        return table;
+    table_free(table);
+    error_set(err, ERROR_DATA, "a table's stored state is damaged");
+    return NULL;
+}

@@ -1,0 +1,95 @@
+#include "model/filter.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+static const char *next_character(const char *text)
+{
+    do
+        text++;
+    while (((unsigned char)*text & 0xc0) == 0x80);
+    return text;
+}
+
+/* fnmatch would give brackets a meaning, and count bytes rather than characters. */
+static bool glob(const char *pattern, const char *text, bool fold_case)
+{
+    const char *after_star = NULL;
+    const char *retry_at = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry_at = text;
+        } else if (*pattern == '?') {
+            pattern++;
+            text = next_character(text);
+        } else if (*pattern == *text || (fold_case && tolower((unsigned char)*pattern) ==
+                                                          tolower((unsigned char)*text))) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = retry_at = next_character(retry_at);
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+static bool is_system_db(const char *db)
+{
+    static const char *const names[] = {"mysql", "sys", "information_schema", "performance_schema"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(db, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* gh-ost's, then pt-online-schema-change's. */
+static bool is_scratch_table(const char *table)
+{
+    static const char *const patterns[] = {"_?*_gho", "_?*_ghc", "_?*_ghk",
+                                           "_?*_del", "_?*_new", "_?*_old"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (glob(patterns[i], table, false))
+            return true;
+    return false;
+}
+
+bool filter_has_wildcard(const char *text)
+{
+    return strpbrk(text, "*?") != NULL;
+}
+
+static bool db_matches(const char *pattern, const char *db, bool fold_case)
+{
+    return glob(pattern, db, fold_case) && !(filter_has_wildcard(pattern) && is_system_db(db));
+}
+
+bool filter_pattern_matches(struct table_name pattern, struct table_name name, bool fold_case)
+{
+    return db_matches(pattern.db, name.db, fold_case) &&
+           glob(pattern.table, name.table, fold_case) &&
+           !(filter_has_wildcard(pattern.table) && is_scratch_table(name.table));
+}
+
+bool filter_matches(const struct filter *filter, struct table_name name, bool fold_case)
+{
+    for (size_t i = 0; i < filter->exclude_count; i++)
+        if (glob(filter->exclude[i].db, name.db, fold_case) &&
+            glob(filter->exclude[i].table, name.table, fold_case))
+            return false;
+    for (size_t i = 0; i < filter->include_count; i++)
+        if (filter_pattern_matches(filter->include[i], name, fold_case))
+            return true;
+    return false;
+}
+
+bool filter_matches_db(const struct filter *filter, const char *db, bool fold_case)
+{
+    for (size_t i = 0; i < filter->include_count; i++)
+        if (db_matches(filter->include[i].db, db, fold_case))
+            return true;
+    return false;
+}

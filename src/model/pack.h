@@ -1,0 +1,38 @@
+/* MessagePack, as the model's stored forms use it. Each form is an array whose fields are known
+ * by their places; a later format may only add fields at the end. */
+#pragma once
+
+#include <msgpack.h>
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+msgpack_packer pack_into(struct buffer *out);
+
+/* NULL is nil. */
+void pack_text(msgpack_packer *packer, const char *text);
+void pack_span(msgpack_packer *packer, struct span span);
+
+/* Reads an array's fields in turn. A field that is missing or of the wrong kind reads as zero and
+ * clears *ok, which nested arrays share, so a caller tests it once at the end. */
+struct fields {
+    const msgpack_object *next;
+    size_t left;
+    bool *ok;
+};
+
+/* The array at the cursor. Its fields borrow from the cursor's bytes and from the zone. */
+struct fields fields_open(struct cursor *in, msgpack_zone *zone, bool *ok);
+
+struct fields fields_array(struct fields *fields);
+const msgpack_object *fields_any(struct fields *fields);
+uint64_t fields_unsigned(struct fields *fields, uint64_t max);
+int64_t fields_signed(struct fields *fields);
+
+/* nil gives NULL. */
+struct span fields_span(struct fields *fields);
+const char *fields_optional_text(struct fields *fields, struct arena *arena);
+
+/* Never NULL. */
+const char *fields_text(struct fields *fields, struct arena *arena);

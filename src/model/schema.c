@@ -1,0 +1,78 @@
+#include "model/schema.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/mem.h"
+
+struct schema *schema_new(struct table_name name)
+{
+    struct schema *schema = mem_new(1, sizeof *schema);
+    atomic_init(&schema->references, 1);
+    schema->name = table_name_copy(&schema->arena, name);
+    return schema;
+}
+
+struct schema *schema_hold(struct schema *schema)
+{
+    if (schema)
+        atomic_fetch_add(&schema->references, 1);
+    return schema;
+}
+
+void schema_release(struct schema *schema)
+{
+    if (schema && atomic_fetch_sub(&schema->references, 1) == 1) {
+        arena_free(&schema->arena);
+        free(schema);
+    }
+}
+
+/* Cloning and comparing go through the packed form, so that they cannot miss a field. */
+struct schema *schema_clone(const struct schema *schema)
+{
+    struct buffer packed = {0};
+    struct error err;
+    schema_pack(schema, &packed);
+    struct schema *clone = schema_unpack(buffer_span(&packed), &err);
+    assert(clone);
+    buffer_free(&packed);
+    return clone;
+}
+
+bool schema_equal(const struct schema *a, const struct schema *b)
+{
+    struct buffer both = {0};
+    schema_pack(a, &both);
+    size_t size = both.size;
+    schema_pack(b, &both);
+    bool equal = both.size == 2 * size && memcmp(both.bytes, both.bytes + size, size) == 0;
+    buffer_free(&both);
+    return equal;
+}
+
+bool schema_has_cascades(const struct schema *schema)
+{
+    for (size_t i = 0; i < schema->foreign_key_count; i++)
+        if (schema->foreign_keys[i].on_delete != KEY_ACTION_NONE ||
+            schema->foreign_keys[i].on_update != KEY_ACTION_NONE)
+            return true;
+    return false;
+}
+
+bool table_name_equal(struct table_name a, struct table_name b)
+{
+    return strcmp(a.table, b.table) == 0 && strcmp(a.db, b.db) == 0;
+}
+
+struct table_name table_name_copy(struct arena *arena, struct table_name name)
+{
+    return (struct table_name){arena_strdup(arena, name.db), arena_strdup(arena, name.table)};
+}
+
+void table_name_key(struct table_name name, struct buffer *out)
+{
+    out->size = 0;
+    buffer_add(out, name.db, strlen(name.db) + 1);
+    buffer_add_text(out, name.table);
+}
