@@ -16,7 +16,7 @@ enum {
 struct anchor {
     char file[POSITION_FILE_BYTES]; /* empty if there is no anchor */
     uint64_t offset;                /* where the event starts */
-    uint64_t hash;                  /* position_hash_event of all its bytes */
+    uint64_t hash;                  /* position_hash_event of it */
 };
 
 /* A zeroed struct is empty. */
@@ -46,4 +46,6 @@ bool position_covers(const struct position *a, const struct position *b);
 int position_compare_places(const char *file_a, uint64_t offset_a, const char *file_b,
                             uint64_t offset_b);
 
+/* Of an event as a dump sends it, which must not be a format event, since a dump alters those.
+ * It reads only the ends of a large event, and is part of the stored form. */
 uint64_t position_hash_event(struct span event);

@@ -41,6 +41,11 @@ enum event_type {
     EVENT_TAGGED_GTID = 42,
 };
 
+enum {
+    EVENT_HEADER_BYTES = 19,
+    EVENT_FIRST_OFFSET = 4, /* where a file's first event starts */
+};
+
 enum event_flag {
     EVENT_FLAG_ARTIFICIAL = 0x20,
     EVENT_FLAG_IGNORABLE = 0x80,
@@ -90,6 +95,9 @@ struct query_event {
 /* Checks the size and the checksum. A format event updates `format`. */
 MUST_CHECK bool event_parse(struct binlog_format *format, struct span bytes, struct event *out,
                             struct error *err);
+
+/* The size that a header of EVENT_HEADER_BYTES gives for its whole event. */
+size_t event_size(const uint8_t *header);
 
 /* EVENT_GTID, EVENT_ANONYMOUS_GTID and EVENT_TAGGED_GTID. */
 MUST_CHECK bool event_gtid(const struct event *event, struct gtid_event *out, struct error *err);

@@ -9,6 +9,9 @@ enum {
     GTID_TAG_BYTES = 33,
 };
 
+/* The server numbers transactions from 1 to this. */
+#define GTID_MAX_NUMBER ((uint64_t)INT64_MAX - 1)
+
 struct gtid {
     uint8_t uuid[16];
     char tag[GTID_TAG_BYTES]; /* lower case, NUL-padded; empty for none */
@@ -20,6 +23,9 @@ struct gtid_set {
     struct gtid_origin *origins;
     size_t origin_count;
 };
+
+/* Reads the next `size` bytes as the id's tag; false if they are not a valid one. */
+MUST_CHECK bool gtid_take_tag(struct gtid *gtid, struct cursor *in, size_t size);
 
 /* The server's text form. Parsing adds to the set, and fails with ERROR_DATA. Formatting appends,
  * with no white space, and is fast enough to run once a transaction. */

@@ -1,5 +1,6 @@
 /* The events inside a compressed transaction, inflated one at a time so that memory does not
- * grow with the transaction. */
+ * grow with the transaction. An event may have up to 1 GB and the zstd window up to 128 MB, which
+ * is the most that a server writes. Damaged bytes fail with ERROR_DATA. */
 #pragma once
 
 #include "mysql/binlog/event.h"
