@@ -1,0 +1,135 @@
+"""Fixtures for the end-to-end tests. doc/development.md shows how to use them."""
+
+import os
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from lab import Agent, Lab, MySQL, Postgres, installs
+from lab.support import last_lines
+
+SMALL_POSTGRES = ["-c fsync=off", "-c shared_buffers=64MB"]
+SMALL_MYSQL = [
+    "--innodb-buffer-pool-size=64M",
+    "--innodb-doublewrite=0",
+    "--innodb-flush-method=nosync",
+    "--innodb-use-native-aio=OFF",
+    "--performance-schema=OFF",
+]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    def option(name: str, default: str | None, text: str, *choices: str) -> None:
+        variable = "LAB_" + name.upper().replace("-", "_")
+        parser.getgroup("tailrace").addoption(
+            f"--{name}",
+            default=os.environ.get(variable, default),
+            choices=choices or None,
+            help=f"{text} (or {variable})",
+        )
+
+    option("binary", str(Path(__file__).parents[2] / "build/tailrace"), "the program to test")
+    option("mysql", None, "the source's version", *installs.MYSQL_PACKAGES)
+    option("gtid", "on", "the source's gtid_mode", "on", "off")
+    option("row-metadata", "MINIMAL", "the source's binlog_row_metadata", "MINIMAL", "FULL")
+    option("postgres", None, "the warehouse's major version, or the folder of its programs")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
+    """Fail a test in which a sanitizer spoke, and show the program's output with any failure."""
+    report = (yield).get_result()
+    if report.when != "call" or not (lab := item.funcargs.get("lab")):
+        return
+    if report.passed and (found := lab.sanitizer_reports()):
+        report.outcome, report.longrepr = "failed", "\n".join(found)
+    if report.failed:
+        report.sections += [(log.name, text) for log in lab.logs if (text := last_lines(log, 80))]
+
+
+@pytest.fixture(scope="session")
+def session_lab(pytestconfig: pytest.Config) -> Iterator[Lab]:
+    given = pytestconfig.option
+    with Lab(given.binary, *SMALL_POSTGRES, postgres_version=given.postgres) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def start_mysql(session_lab: Lab, pytestconfig: pytest.Config) -> Callable[..., MySQL]:
+    """Starts a server that lasts until session_lab.discard(), for fixtures of a wider scope."""
+    given = pytestconfig.option
+
+    def start(*options: str, version: str | None = None, gtid: bool | None = None) -> MySQL:
+        settings = [*SMALL_MYSQL, f"--loose-binlog-row-metadata={given.row_metadata}", *options]
+        gtid = given.gtid == "on" if gtid is None else gtid
+        try:
+            server = session_lab.mysql(version or given.mysql, *settings, gtid=gtid)
+        except installs.Unavailable as reason:
+            if version is None:
+                raise
+            pytest.skip(str(reason))
+        server.sql("CREATE DATABASE app CHARSET utf8mb4")
+        return server
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def mysql(start_mysql: Callable[..., MySQL]) -> MySQL:
+    """The session's server, as the last test left it."""
+    return start_mysql()
+
+
+@pytest.fixture
+def lab(session_lab: Lab) -> Iterator[Lab]:
+    """The lab. A test's agents and warehouse databases go when it ends."""
+    yield session_lab
+    session_lab.forget_agents()
+    session_lab.postgres.reset()
+
+
+@pytest.fixture
+def postgres(lab: Lab) -> Postgres:
+    return lab.postgres
+
+
+@pytest.fixture
+def source(mysql: MySQL) -> MySQL:
+    """The session's server, with its first settings and accounts and an empty database `app`."""
+    mysql.reset()
+    return mysql
+
+
+@pytest.fixture
+def new_mysql(lab: Lab, start_mysql: Callable[..., MySQL]) -> Iterator[Callable[..., MySQL]]:
+    """new_mysql(*options, version=, gtid=) starts a server for this test alone."""
+    servers: list[MySQL] = []
+
+    def start(*options: str, **choices: Any) -> MySQL:
+        servers.append(start_mysql(*options, **choices))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        lab.discard(server)
+
+
+@pytest.fixture
+def new_agent(lab: Lab, source: MySQL) -> Callable[..., Agent]:
+    """new_agent(tables, settings, source=a server or URL, ...) takes the keywords of Agent."""
+
+    def make(
+        tables: str = "app.*", settings: str = "", *, source: MySQL | str = source, **more: Any
+    ) -> Agent:
+        url = source if isinstance(source, str) else source.url
+        return Agent(lab, url, tables, settings, **more)
+
+    return make
+
+
+@pytest.fixture
+def agent(new_agent: Callable[..., Agent]) -> Agent:
+    """A stream of `app.*` from `source`, not yet started."""
+    return new_agent()

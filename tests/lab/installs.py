@@ -1,0 +1,74 @@
+"""Finds the servers' programs, and fetches from conda-forge the MySQL versions that are missing."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tailrace"
+DEFAULT_MYSQL = "8.4"
+MYSQL_PACKAGES = {
+    "5.7": ["mysql=5.7.20"],
+    "8.0": ["mysql-server=8.0.33", "mysql-client=8.0.33"],
+    "8.4": ["mysql-server=8.4.2", "mysql-client=8.4.2"],
+    "9.6": ["mysql-server=9.6.0", "mysql-client=9.6.0"],
+}
+
+
+class Unavailable(Exception):
+    """This machine does not have the program and cannot fetch it."""
+
+
+@contextmanager
+def cache_entry(name: str) -> Iterator[Path]:
+    """A path in the cache, which no other process fills meanwhile."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f".{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield CACHE / name
+
+
+def conda_prefix(name: str, packages: list[str], proof: str) -> Path:
+    """A cached conda-forge environment, created unless it holds the file `proof`."""
+    with cache_entry(name) as prefix:
+        if not (prefix / proof).exists():
+            tools = filter(None, map(shutil.which, ["micromamba", "mamba", "conda"]))
+            if not (conda := next(tools, None)):
+                raise Unavailable(
+                    f"{packages[0]} comes from conda-forge: install micromamba, mamba or conda"
+                )
+            print(f"Fetching {' '.join(packages)} into {prefix}", file=sys.stderr)
+            create = [conda, "create", "-qy", "-p", str(prefix), "--override-channels"]
+            subprocess.run([*create, "-c", "conda-forge", *packages], check=True, stdout=sys.stderr)
+        return prefix
+
+
+def banner(program: Path) -> str:
+    return subprocess.check_output([program, "--version"], text=True)
+
+
+def mysqld(version: str | None) -> Path:
+    """The server of a version such as "8.0": from PATH if it is there, else from conda-forge.
+
+    Without a version, any MySQL on PATH will do.
+    """
+    if found := shutil.which("mysqld", path=f"{os.environ['PATH']}:/usr/sbin"):
+        text = banner(Path(found))
+        if "MariaDB" not in text and (version is None or f"Ver {version}." in text):
+            return Path(found)
+    version = version or DEFAULT_MYSQL
+    return conda_prefix(f"mysql-{version}", MYSQL_PACKAGES[version], "bin/mysqld") / "bin/mysqld"
+
+
+def postgres_bin(version: str | None) -> Path:
+    """The programs of an installed major version, by default the newest; or a given folder."""
+    if version and "/" in version:
+        return Path(version)
+    found = list(Path("/usr/lib/postgresql").glob(f"{version or '*'}/bin/initdb"))
+    if not found:
+        raise Unavailable(f"install the package postgresql{f'-{version}' if version else ''}")
+    return max(found, key=lambda initdb: float(initdb.parts[-3])).parent
