@@ -9,7 +9,9 @@ tailrace_SOURCES = src/cli/main.c
 noinst_LIBRARIES = libtailrace.a
 libtailrace_a_SOURCES =
 check_PROGRAMS =
-EXTRA_DIST =
+dist_doc_DATA = README
+EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .ruff.toml \
+	tests/bench tests/cases tests/demo tests/e2e tests/lab tests/pytest.ini
 
 # Each folder lists its own sources and unit tests.
 include src/base/files.am
@@ -28,3 +30,19 @@ include src/cli/files.am
 TESTS = $(check_PROGRAMS)
 tests/unit/%.o: AM_CFLAGS = -std=c11 -pthread -Wall $(CMOCKA_CFLAGS)
 tests/unit/%_test: LIBS += $(CMOCKA_LIBS)
+
+# `make tidy` runs clang-tidy on each file that has changed since it last passed.
+CLANG_TIDY = clang-tidy
+TIDY_SOURCES = $(filter %.c,$(tailrace_SOURCES) $(libtailrace_a_SOURCES)) $(check_PROGRAMS:=.c)
+TIDY_STAMPS = $(TIDY_SOURCES:.c=.tidy)
+CLEANFILES = $(TIDY_STAMPS)
+
+.PHONY: tidy
+tidy: $(TIDY_STAMPS)
+%.tidy: %.c $(filter %.h,$(libtailrace_a_SOURCES) $(EXTRA_DIST)) .clang-tidy
+	$(AM_V_at)$(CLANG_TIDY) --quiet $< -- -std=c11 -fno-caret-diagnostics \
+		$(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(CMOCKA_CFLAGS)
+	$(AM_V_at)$(MKDIR_P) $(@D) && touch $@
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tailrace"
+OLDEST_POSTGRES = 15
 DEFAULT_MYSQL = "8.4"
 MYSQL_PACKAGES = {
     "5.7": ["mysql=5.7.20"],
@@ -39,7 +40,8 @@ def conda_prefix(name: str, packages: list[str], proof: str) -> Path:
             tools = filter(None, map(shutil.which, ["micromamba", "mamba", "conda"]))
             if not (conda := next(tools, None)):
                 raise Unavailable(
-                    f"{packages[0]} comes from conda-forge: install micromamba, mamba or conda"
+                    f"Cannot find {packages[0]}. It can be fetched from conda-forge, "
+                    "once micromamba, mamba or conda is on PATH."
                 )
             print(f"Fetching {' '.join(packages)} into {prefix}", file=sys.stderr)
             create = [conda, "create", "-qy", "-p", str(prefix), "--override-channels"]
@@ -64,11 +66,18 @@ def mysqld(version: str | None) -> Path:
     return conda_prefix(f"mysql-{version}", MYSQL_PACKAGES[version], "bin/mysqld") / "bin/mysqld"
 
 
+def client() -> Path:
+    """A prefix that holds Oracle's client library and its headers."""
+    return conda_prefix("mysql-devel-8.4", ["mysql-devel=8.4.2"], "lib/libmysqlclient.so")
+
+
 def postgres_bin(version: str | None) -> Path:
     """The programs of an installed major version, by default the newest; or a given folder."""
     if version and "/" in version:
         return Path(version)
     found = list(Path("/usr/lib/postgresql").glob(f"{version or '*'}/bin/initdb"))
+    found = [initdb for initdb in found if float(initdb.parts[-3]) >= OLDEST_POSTGRES]
     if not found:
-        raise Unavailable(f"install the package postgresql{f'-{version}' if version else ''}")
+        wanted = version or f"{OLDEST_POSTGRES} or later"
+        raise Unavailable(f"Cannot find PostgreSQL {wanted} in /usr/lib/postgresql.")
     return max(found, key=lambda initdb: float(initdb.parts[-3])).parent

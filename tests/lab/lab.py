@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ class Lab:
 
     def mysql(self, version: str | None = None, *options: str, gtid: bool = True) -> MySQL:
         """Start a server. Its reset() makes the database `app`."""
-        gtids = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if gtid else []
+        gtids = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if gtid else ["--gtid-mode=OFF"]
         home = self.home / f"mysql{next(self._numbers)}"
         self.servers.append(MySQL(home, version, [*gtids, *options]))
         return self.servers[-1]
@@ -109,6 +110,10 @@ class Lab:
         self.logs.clear()
 
     def __enter__(self) -> Lab:
+        """From here on, being terminated or hung up on cleans up just as Ctrl-C does."""
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, signal.default_int_handler)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -40,7 +40,7 @@ class Postgres:
     def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log.open("a") as log:
             command = [self.bin / program, "-D", self.home, *arguments]
-            return spawn(command, user=OWNER, cwd="/", stdout=log, stderr=log)
+            return spawn(command, user=OWNER, orphan_signal="QUIT", cwd="/", stdout=log, stderr=log)
 
     def start(self) -> None:
         """Start, and wait until it has recovered and takes connections."""

@@ -44,11 +44,15 @@ def free_port() -> int:
 
 
 def spawn(
-    command: Sequence[str | Path], *, user: str | None = None, **options: Any
+    command: Sequence[str | Path],
+    *,
+    user: str | None = None,
+    orphan_signal: str = "KILL",
+    **options: Any,
 ) -> subprocess.Popen[Any]:
     """Start a child that Ctrl-C does not reach and that cannot outlive this process."""
     become = [f"--reuid={user}", f"--regid={user}", "--clear-groups"] if user else []
-    wrapped = ["setpriv", *become, "--pdeathsig=KILL", "--", *command]
+    wrapped = ["setpriv", *become, f"--pdeathsig={orphan_signal}", "--", *command]
     options.setdefault("stdin", subprocess.DEVNULL)
     return _SPAWNER.submit(subprocess.Popen, wrapped, start_new_session=True, **options).result()
 

@@ -1,0 +1,1 @@
+"""Shows a warehouse following a small shop, on throwaway servers."""

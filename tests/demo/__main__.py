@@ -1,0 +1,151 @@
+"""Shows a warehouse following a small shop, on throwaway servers."""
+
+import argparse
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+from lab import Agent, Failure, Lab, MySQL, require_equal, until
+from lab.installs import Unavailable
+
+HERE = Path(__file__).parent
+ORDERS = "SELECT order_id, customer_id, status, amount, _cdc_op FROM shop.orders ORDER BY 1"
+CHANGES = {
+    "A new order arrives": [
+        "INSERT INTO orders (order_id, customer_id, status, amount) "
+        "VALUES (110, 2, 'pending', 30.00)"
+    ],
+    "Two orders are paid in one transaction, so they change together": [
+        "BEGIN",
+        "UPDATE orders SET status = 'paid' WHERE order_id = 105",
+        "UPDATE orders SET status = 'paid' WHERE order_id = 110",
+        "COMMIT",
+    ],
+    "An order is deleted, which polling for changed rows would miss": [
+        "DELETE FROM orders WHERE order_id = 106"
+    ],
+}
+
+
+def heading(text: str) -> None:
+    if sys.stdout.isatty():
+        time.sleep(1)  # Time to read the last step.
+        print(f"\n\033[1m{text}\033[0m")
+    else:
+        print(f"\n== {text}")
+
+
+def show(text: str) -> None:
+    print(textwrap.indent(text.rstrip(), "   "))
+
+
+def show_command(agent: Agent, *words: str) -> None:
+    show(f"$ tailrace {' '.join(words)} -c {agent.config.name}")
+    done = agent.run(*words, expect=0)
+    show(done.stderr + done.stdout)
+
+
+def psql(agent: Agent) -> list[str]:
+    return [str(agent.lab.postgres.bin / "psql"), agent.warehouse]
+
+
+def show_orders(agent: Agent) -> None:
+    show(f"postgres> {ORDERS};")
+    show(subprocess.check_output([*psql(agent), "-X", "-P", "footer=off", "-c", ORDERS], text=True))
+
+
+def write(source: MySQL, statements: list[str]) -> None:
+    show("\n".join(f"mysql> {statement};" for statement in statements))
+    source.sql("USE shop", *statements)
+
+
+def open_shop(lab: Lab) -> tuple[MySQL, Agent]:
+    source = lab.mysql()
+    source.create_database("shop")
+    source.sql("USE shop", *(HERE / "shop.sql").read_text(encoding="utf-8").split(";\n")[:-1])
+    agent = Agent(lab, source.url, "shop.*", stream="shop")
+    agent.config = agent.config.with_name("shop.conf")
+    agent.configure()
+    show(f"MySQL {source.value('SELECT VERSION()')} is on port {source.port}.")
+    version = agent.value("SHOW server_version").split()[0]
+    show(f"PostgreSQL {version} is on port {lab.postgres.port}, and empty.")
+    show(f"\n$ cat {agent.config.name}\n{agent.config.read_text()}")
+    return source, agent
+
+
+def follow_changes(source: MySQL, agent: Agent) -> None:
+    for title, statements in CHANGES.items():
+        heading(title)
+        before = agent.sql(ORDERS)
+        write(source, statements)
+        until(lambda before=before: agent.sql(ORDERS) == before and "the orders are unchanged")
+        show_orders(agent)
+
+
+def survive_a_kill(source: MySQL, agent: Agent) -> None:
+    heading("The agent dies by kill -9, and goes on from its checkpoint")
+    agent.kill()
+    write(source, ["UPDATE orders SET status = 'shipped' WHERE order_id = 104"])
+    show(f"$ tailrace run -c {agent.config.name} &")
+    agent.start()
+    agent.wait()
+    show_orders(agent)
+
+
+def keep_running(source: MySQL, agent: Agent) -> None:
+    heading("Everything is still running. Try these in another terminal")
+    client = shutil.which("mysql", path=source.bin) or "mysql"
+    show(f"{client} --no-defaults -h 127.0.0.1 -P {source.port} -u root shop")
+    show(" ".join(psql(agent)))
+    show(f"{agent.lab.binary} status -c {agent.config}")
+    show(f"tail -f {agent.log}")
+    print("\nCtrl-C stops the servers and removes their files.")
+    signal.pause()
+
+
+def demonstrate(keep: bool) -> None:
+    heading("Starting throwaway servers on 127.0.0.1, and loading a small shop")
+    with Lab(HERE.parents[1] / "build/tailrace") as lab:
+        source, agent = open_shop(lab)
+        heading("Are the servers fit for it?")
+        show_command(agent, "check-my-server")
+        heading("The agent copies the tables, then follows the binlog")
+        show(f"$ tailrace run -c {agent.config.name} &")
+        agent.start()
+        agent.wait()
+        show(agent.output() + "\n")
+        show_orders(agent)
+        show("(_cdc_op says how each row last changed: r copied, c created, u updated.)")
+        follow_changes(source, agent)
+        survive_a_kill(source, agent)
+        heading("Where the stream stands")
+        show_command(agent, "status")
+        require_equal(source, agent)
+        print("\nEvery value in the warehouse was compared with MySQL's, and all are equal.")
+        if keep:
+            keep_running(source, agent)
+        agent.stop()
+    print("The servers and their files are gone. `./dev demo --keep` leaves them to play with.")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="leave it all running until Ctrl-C")
+    keep = parser.parse_args().keep
+    sys.stdout.reconfigure(line_buffering=True)
+    try:
+        demonstrate(keep)
+    except KeyboardInterrupt:
+        print("\nThe servers and their files are gone.")
+        return 0 if keep else 130
+    except (Failure, Unavailable) as failure:
+        print(f"The demo failed: {failure}", file=sys.stderr)
+        return 1
+    return 0
+
+
+sys.exit(main())
