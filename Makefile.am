@@ -9,9 +9,8 @@ tailrace_SOURCES = src/cli/main.c
 noinst_LIBRARIES = libtailrace.a
 libtailrace_a_SOURCES =
 check_PROGRAMS =
-dist_doc_DATA = README
-EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .ruff.toml \
-	tests/bench tests/cases tests/demo tests/e2e tests/lab tests/pytest.ini
+EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .pytest.ini .ruff.toml \
+	tests/bench tests/cases tests/demo tests/e2e tests/lab
 
 # Each folder lists its own sources and unit tests.
 include src/base/files.am
