@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/schema.h"
+#include "mysql/ddl/lexer.h"
 
 enum statement_kind {
     STATEMENT_UNKNOWN,  /* It may have changed any table. */
@@ -22,15 +23,8 @@ enum statement_kind {
     STATEMENT_TRUNCATE,      /* tables */
     STATEMENT_DROP_TABLE,    /* tables */
     STATEMENT_RENAME_TABLE,  /* tables: old and new names in turn */
+    STATEMENT_REPAIR_TABLE,  /* tables: each may have lost rows */
     STATEMENT_DROP_DATABASE, /* label */
-};
-
-/* The session in which it ran. */
-struct dialect {
-    const char *db; /* the default database; may be empty */
-    uint64_t sql_mode;
-    unsigned server_version; /* 80402 for 8.4.2; decides which versioned comments ran */
-    bool mariadb;
 };
 
 struct statement {
@@ -40,6 +34,7 @@ struct statement {
     const char *label;
     bool conditional;       /* CREATE TABLE IF NOT EXISTS: an existing table is untouched */
     bool opens_transaction; /* CREATE TABLE ... START TRANSACTION */
+    bool runs_query; /* CREATE TABLE ... SELECT, logged as such: it is a STATEMENT_WRITE too */
 };
 
 /* `text` is in UTF-8. The result lives in the arena. */
