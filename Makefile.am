@@ -24,6 +24,7 @@ include src/postgres/files.am
 include src/warehouse/files.am
 include src/pipeline/files.am
 include src/cli/files.am
+include etc/files.am
 
 # A unit test is tests/unit/FOLDER/NAME_test.c, added to check_PROGRAMS.
 TESTS = $(check_PROGRAMS)

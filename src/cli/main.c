@@ -1,4 +1,64 @@
-int main(void)
+#include <errno.h>
+#include <signal.h>
+
+#include "base/log.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/output.h"
+
+static enum exit_status invoke(struct arguments *arguments)
 {
-    return 2;
+    const struct command *command = arguments->command;
+    const struct settings_request request = arguments_settings(arguments);
+    struct settings_request to_load = request;
+    if (command->writes_file)
+        to_load.file = NULL;
+
+    struct error err;
+    struct settings settings;
+    enum exit_status status = STATUS_OK;
+    if (settings_load(&to_load, &settings, &err)) {
+        log_set_level((enum log_level)settings.log_level);
+        bool json = arguments_get(arguments, "--json") != NULL;
+        status = command->run(&(struct invocation){arguments, &request, &settings, json});
+    } else {
+        status = output_failure(&err);
+    }
+    settings_free(&settings);
+    return status;
+}
+
+static enum exit_status dispatch(struct arguments *arguments)
+{
+    if (arguments->help) {
+        help_print(stdout, arguments->command);
+        return STATUS_OK;
+    }
+    if (arguments_get(arguments, "--version")) {
+        help_print_version();
+        return STATUS_OK;
+    }
+    if (!arguments->command) {
+        help_print(stderr, NULL);
+        return STATUS_USAGE;
+    }
+    return invoke(arguments);
+}
+
+int main(int argc, char **argv)
+{
+    (void)signal(SIGPIPE, SIG_IGN);
+
+    struct error err;
+    struct arguments arguments;
+    bool parsed = arguments_parse(argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &arguments, &err);
+    enum exit_status status = parsed ? dispatch(&arguments) : output_failure(&err);
+    arena_free(&arguments.arena);
+
+    /* A reader that has seen enough, such as head, is no failure. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        error_set(&err, ERROR_SETUP, "cannot write the result: %s", strerror(errno));
+        status = output_failure(&err);
+    }
+    return (int)status;
 }

@@ -1,0 +1,56 @@
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "cli/output.h"
+
+/* Groups nest as they do in the file. */
+static void put_nested(json_t *group, const char *name, json_t *value)
+{
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(name, '.')) {
+        char *key = mem_printf("%.*s", (int)(dot - name), name);
+        if (!json_object_get(group, key))
+            json_object_set_new(group, key, json_object());
+        group = json_object_get(group, key);
+        free(key);
+        name = dot + 1;
+    }
+    json_object_set(group, name, value ? value : json_null());
+}
+
+static void print_json(const struct settings *settings)
+{
+    json_t *result = mem_check(json_object());
+    for (size_t i = 0; i < settings->value_count; i++)
+        put_nested(result, settings->values[i].name, settings->values[i].shown);
+    output_json(result);
+}
+
+static void print_text(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->value_count; i++) {
+        const struct setting_value *value = &settings->values[i];
+        if (!value->shown)
+            continue;
+        char *text = mem_check(json_dumps(value->shown, JSON_ENCODE_ANY));
+        output_line("%-23s = %-14s # %s", value->name, text,
+                    value->origin ? value->origin : "default");
+        free(text);
+    }
+}
+
+static enum exit_status check_config(const struct invocation *invocation)
+{
+    (invocation->json ? print_json : print_text)(invocation->settings);
+    return STATUS_OK;
+}
+
+const struct command check_config_command = {
+    .name = "check-config",
+    .summary = "print the settings in force, secrets hidden",
+    .description = "Checks the settings as \"run\" would, and prints each with where it was set.\n"
+                   "Passwords are hidden, and no server is contacted.\n",
+    .examples = "  tailrace check-config -c tailrace.conf\n"
+                "  tailrace check-config -c tailrace.conf --json | jq -r .source.url\n",
+    .required = PART_ALL,
+    .run = check_config,
+};

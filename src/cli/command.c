@@ -1,0 +1,18 @@
+#include "cli/command.h"
+
+const struct command *const commands[] = {
+    &init_command, &check_config_command, &check_server_command, &run_command,
+    &wait_command, &status_command,       &resnapshot_command,   NULL,
+};
+
+const struct option_spec common_options[] = {
+    {"--config", "FILE", "the settings file (TAILRACE_CONFIG)", "-c"},
+    {"--source", "URL", "mysql://user:password@host:port (TAILRACE_SOURCE)", NULL},
+    {"--warehouse", "URL", "postgresql://user@host/database (TAILRACE_WAREHOUSE)", NULL},
+    {"--tables", "LIST", "db.table patterns, with commas (TAILRACE_TABLES)", NULL},
+    {"--stream", "NAME", "which stream; \"default\" if not given (TAILRACE_STREAM)", NULL},
+    {"--json", NULL, "print the result as JSON", NULL},
+    {"--help", NULL, "show help", "-h"},
+    {"--version", NULL, "show the version", NULL},
+    {0},
+};

@@ -1,0 +1,173 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/arguments.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/servers.h"
+#include "cli/signals.h"
+
+enum {
+    PATIENCE_MS = 30000, /* with --until-caught-up, for a server that is away */
+    MAX_BACKOFF_MS = 3000,
+    REMINDER_MS = 60000, /* between log lines about a server that is still away */
+};
+
+struct run {
+    const struct settings *settings;
+    struct servers servers;
+    struct stop *stop;
+    bool until_caught_up;
+};
+
+/* In rising order of weight. */
+enum verdict {
+    VERDICT_GO,
+    VERDICT_AWAY,
+    VERDICT_REFUSE,
+};
+
+static enum verdict judge(const struct report *report)
+{
+    enum verdict verdict = VERDICT_GO;
+    for (const struct finding *finding = report->first; finding; finding = finding->next) {
+        if (finding->status != FINDING_FAIL || finding->one_table)
+            continue;
+        if (!finding->transient)
+            return VERDICT_REFUSE;
+        verdict = VERDICT_AWAY;
+    }
+    return verdict;
+}
+
+static void log_findings(const struct report *report, bool only_transient)
+{
+    for (const struct finding *finding = report->first; finding; finding = finding->next) {
+        if (finding->status == FINDING_PASS || (only_transient && !finding->transient))
+            continue;
+        bool fails = finding->status == FINDING_FAIL && !only_transient;
+        log_write(fails ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN, "%s: %s%s%s", finding->name,
+                  finding->detail, finding->fix ? " Fix: " : "", finding->fix ? finding->fix : "");
+    }
+}
+
+/* VERDICT_AWAY only once stopped, or out of patience. */
+static enum verdict check_servers(const struct run *run)
+{
+    int64_t started_ms = clock_monotonic_ms();
+    int64_t remind_ms = started_ms;
+    int64_t delay_ms = 0;
+    do {
+        struct report report = {0};
+        servers_check(&run->servers, run->stop, &report);
+        enum verdict verdict = judge(&report);
+        int64_t now_ms = clock_monotonic_ms();
+        bool impatient = run->until_caught_up && now_ms - started_ms >= PATIENCE_MS;
+        bool settled = verdict != VERDICT_AWAY || impatient;
+        bool stopped = stop_is_raised(run->stop);
+        if (!stopped && (settled || now_ms >= remind_ms)) {
+            log_findings(&report, !settled);
+            if (!settled)
+                log_info("waiting until the servers can be reached");
+            remind_ms = now_ms + REMINDER_MS;
+        }
+        report_free(&report);
+        if (settled && !stopped)
+            return verdict;
+    } while (stop_sleep(run->stop, backoff_next(&delay_ms, MAX_BACKOFF_MS)));
+    return VERDICT_AWAY;
+}
+
+static enum exit_status interrupted(const struct run *run)
+{
+    if (!run->until_caught_up)
+        return STATUS_OK;
+    log_error("stopped before catching up");
+    return STATUS_FAILURE;
+}
+
+static enum exit_status stream(struct run *run)
+{
+    const struct settings *settings = run->settings;
+    struct progress_view view = progress_view_for_stderr();
+    struct pipeline_options options = {
+        .source = run->servers.source,
+        .sink = run->servers.sink,
+        .filter = &run->servers.source_options.filter,
+        .batch_bytes = (uint64_t)settings->batch_bytes,
+        .batch_interval_ms = settings->batch_interval_ms,
+        .copy_workers = (unsigned)settings->snapshot_workers,
+        .spill_dir = settings->spill_dir,
+        .until_caught_up = run->until_caught_up,
+        .patience_ms = PATIENCE_MS,
+        .on_progress = progress_show,
+        .context = &view,
+    };
+    struct error err;
+    size_t failed_tables = 0;
+    bool ok = pipeline_run(&options, run->stop, &failed_tables, &err);
+    log_set_footer(NULL);
+    if (stop_is_raised(run->stop))
+        return interrupted(run);
+    if (!ok) {
+        log_failure(LOG_LEVEL_ERROR, "giving up", &err);
+        return err.kind == ERROR_GAP ? STATUS_PROBLEM : STATUS_FAILURE;
+    }
+    if (failed_tables == 0)
+        return STATUS_OK;
+    log_error("%zu table%s failed; \"tailrace status\" gives the cause and the remedy",
+              failed_tables, output_plural(failed_tables));
+    return STATUS_PROBLEM;
+}
+
+static enum exit_status check_and_stream(struct run *run)
+{
+    enum verdict verdict = check_servers(run);
+    if (verdict == VERDICT_GO)
+        return stream(run);
+    if (verdict == VERDICT_REFUSE) {
+        log_error("not starting, because a required check failed");
+        return STATUS_PROBLEM;
+    }
+    if (stop_is_raised(run->stop))
+        return interrupted(run);
+    log_error("giving up: a server could not be reached for %d s", PATIENCE_MS / 1000);
+    return STATUS_FAILURE;
+}
+
+static enum exit_status run_agent(const struct invocation *invocation)
+{
+    struct run run = {
+        .settings = invocation->settings,
+        .stop = stop_new(NULL),
+        .until_caught_up = arguments_get(invocation->arguments, "--until-caught-up") != NULL,
+    };
+    struct signals *signals =
+        signals_open(run.stop, run.until_caught_up ? STATUS_FAILURE : STATUS_OK);
+    servers_open(&run.servers, run.settings);
+    enum exit_status status = check_and_stream(&run);
+    servers_close(&run.servers);
+    signals_close(signals);
+    stop_free(run.stop);
+    if (invocation->json)
+        output_json(
+            json_pack("{s:s, s:b}", "stream", run.settings->stream, "ok", status == STATUS_OK));
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "copy the tables, then follow their changes",
+    .description = "Checks the servers, copies the tables, then follows their changes until\n"
+                   "SIGTERM or Ctrl-C. Exits 3 if a required check fails, but waits for a server\n"
+                   "that is away. A second \"run\" of the same stream stands by.\n",
+    .examples = "  tailrace run -c tailrace.conf\n"
+                "  tailrace run --until-caught-up --source mysql://cdc:secret@db1 \\\n"
+                "      --warehouse postgresql://loader@dw/analytics --tables 'shop.*'\n",
+    .options =
+        (const struct option_spec[]){
+            {"--until-caught-up", NULL, "exit once all committed so far is in the warehouse", NULL},
+            {0},
+        },
+    .required = PART_ALL,
+    .run = run_agent,
+};

@@ -1,0 +1,25 @@
+/* The source and the sink that the settings name. Only this module knows their kinds. */
+#pragma once
+
+#include "config/settings.h"
+#include "model/sink.h"
+
+/* Borrows the settings, and must not be moved. */
+struct servers {
+    struct source_options source_options;
+    struct sink_options sink_options;
+    struct source *source; /* with no URL set, only for its calls that do no I/O */
+    struct sink *sink;     /* NULL with no URL set */
+};
+
+extern const struct url_scheme servers_schemes[];
+
+/* No I/O. */
+void servers_open(struct servers *servers, const struct settings *settings);
+void servers_close(struct servers *servers);
+
+/* Adds the source's findings, then the sink's. */
+void servers_check(const struct servers *servers, struct stop *stop, struct report *report);
+
+/* The source's client library, for --version. */
+const char *servers_library(void);

@@ -1,0 +1,166 @@
+#include "config/assign.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/mem.h"
+#include "config/nearest.h"
+#include "config/text.h"
+#include "config/units.h"
+
+/* Each parser fills the field and returns the value to show, or fails with NULL. */
+
+static json_t *show_text(const char *text, struct error *err)
+{
+    json_t *shown = json_string(text);
+    if (!shown)
+        error_set(err, ERROR_USAGE, "it is not valid UTF-8");
+    return shown;
+}
+
+static json_t *parse_name(const struct setting *setting, const char *text, const char **field,
+                          struct error *err)
+{
+    size_t size = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    if (text[size] || size < (size_t)setting->min || size > (size_t)setting->max) {
+        error_set(err, ERROR_USAGE, "it must be %" PRId64 " to %" PRId64 " of A-Z a-z 0-9 _ -",
+                  setting->min, setting->max);
+        return NULL;
+    }
+    *field = text;
+    return show_text(text, err);
+}
+
+static json_t *parse_path(struct arena *arena, const char *directory, const char *text,
+                          const char **field, struct error *err)
+{
+    *field = directory && *text != '/' ? arena_printf(arena, "%s%s", directory, text) : text;
+    return show_text(*field, err);
+}
+
+static json_t *parse_choice(struct arena *arena, const struct setting *setting, const char *text,
+                            int64_t *field, struct error *err)
+{
+    struct nearest nearest = {.typed = text};
+    const char *all = "";
+    for (int64_t i = 0; setting->choices[i]; i++) {
+        const char *choice = setting->choices[i];
+        if (strcasecmp(choice, text) == 0) {
+            *field = i;
+            return show_text(choice, err);
+        }
+        nearest_offer(&nearest, choice);
+        all = arena_printf(arena, "%s%s\"%s\"", all, i ? ", " : "", choice);
+    }
+    error_set(err, ERROR_USAGE, "\"%.40s\" is not one of %s", text, all);
+    error_hint(err, "Did you mean \"%s\"?", nearest.best);
+    return NULL;
+}
+
+static json_t *parse_count(const struct setting *setting, const char *text, int64_t *field,
+                           struct error *err)
+{
+    char *end = NULL;
+    *field = strtoll(text, &end, 10);
+    if (!*end && *field >= setting->min && *field <= setting->max)
+        return mem_check(json_integer(*field));
+    error_set(err, ERROR_USAGE, "%.40s is not a whole number from %" PRId64 " to %" PRId64, text,
+              setting->min, setting->max);
+    return NULL;
+}
+
+static json_t *parse_quantity(struct arena *arena, const struct setting *setting, const char *text,
+                              int64_t *field, struct error *err)
+{
+    enum quantity quantity = setting->kind == SETTING_SIZE ? QUANTITY_SIZE : QUANTITY_DURATION;
+    if (!units_parse(quantity, text, field, err))
+        return NULL;
+    if (*field >= setting->min && *field <= setting->max)
+        return show_text(units_format(arena, quantity, *field), err);
+    error_set(err, ERROR_USAGE, "\"%.40s\" is not from %s to %s", text,
+              units_format(arena, quantity, setting->min),
+              units_format(arena, quantity, setting->max));
+    return NULL;
+}
+
+static json_t *parse_patterns(struct arena *arena, const struct assignment *assignment,
+                              struct patterns *field, struct error *err)
+{
+    *field = (struct patterns){0};
+    for (size_t i = 0; i < assignment->text_count; i++)
+        if (!patterns_parse(arena, assignment->texts[i], field, err))
+            return NULL;
+    if (field->count < (size_t)assignment->setting->min) {
+        error_set(err, ERROR_USAGE, "it names no table");
+        error_hint(err, "Give patterns such as \"shop.*\" or \"crm.contacts\".");
+        return NULL;
+    }
+    json_t *shown = mem_check(json_array());
+    for (size_t i = 0; i < field->count; i++)
+        json_array_append_new(shown, json_string(patterns_format(arena, field->items[i])));
+    return shown;
+}
+
+static json_t *parse_single(struct arena *arena, const struct assignment *assignment, void *field,
+                            struct error *err)
+{
+    const struct setting *setting = assignment->setting;
+    const char *text = text_trim(arena, assignment->texts[0], strlen(assignment->texts[0]));
+    if (!*text) {
+        error_set(err, ERROR_USAGE, "it is empty");
+        error_hint(err, "Give it a value, or leave it out.");
+        return NULL;
+    }
+    switch (setting->kind) {
+    case SETTING_NAME:
+        return parse_name(setting, text, field, err);
+    case SETTING_PATH:
+        return parse_path(arena, assignment->directory, text, field, err);
+    case SETTING_CHOICE:
+        return parse_choice(arena, setting, text, field, err);
+    case SETTING_COUNT:
+        return parse_count(setting, text, field, err);
+    case SETTING_URL:
+        if (!url_parse(arena, text, assignment->schemes, field, err))
+            return NULL;
+        return show_text(((const struct url *)field)->shown, err);
+    case SETTING_CONNINFO:
+        if (!conninfo_parse(arena, text, field, err))
+            return NULL;
+        return show_text(((const struct conninfo *)field)->shown, err);
+    default:
+        return parse_quantity(arena, setting, text, field, err);
+    }
+}
+
+static json_t *parse(struct settings *settings, const struct assignment *assignment,
+                     struct error *err)
+{
+    for (size_t i = 0; i < assignment->text_count; i++) {
+        if (!text_is_utf8(assignment->texts[i])) {
+            error_set(err, ERROR_USAGE, "it is not valid UTF-8");
+            error_hint(err, "Save the settings as UTF-8.");
+            return NULL;
+        }
+    }
+    void *field = (char *)settings + assignment->setting->offset;
+    if (assignment->setting->kind == SETTING_PATTERNS)
+        return parse_patterns(&settings->arena, assignment, field, err);
+    return parse_single(&settings->arena, assignment, field, err);
+}
+
+bool settings_assign(struct settings *settings, const struct assignment *assignment,
+                     struct error *err)
+{
+    const struct setting *setting = assignment->setting;
+    json_t *shown = parse(settings, assignment, err);
+    if (!shown)
+        return error_context(err, "%s: bad value for %s",
+                             assignment->origin ? assignment->origin : "default", setting->name);
+    struct setting_value *value = &settings->values[setting - setting_table];
+    json_decref(value->shown);
+    value->shown = shown;
+    value->origin = assignment->origin;
+    return true;
+}

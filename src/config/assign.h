@@ -1,0 +1,17 @@
+/* Turns one setting's text into its field, wherever the text came from. */
+#pragma once
+
+#include "config/table.h"
+
+struct assignment {
+    const struct setting *setting;
+    const char *const *texts; /* one, or for patterns any number */
+    size_t text_count;
+    const char *origin;    /* NULL for a default */
+    const char *directory; /* put before a relative path; or NULL */
+    const struct url_scheme *schemes;
+};
+
+/* Replaces any earlier value. Fails with ERROR_USAGE, naming the origin and the setting. */
+MUST_CHECK bool settings_assign(struct settings *settings, const struct assignment *assignment,
+                                struct error *err);

@@ -1,0 +1,197 @@
+#include "config/file.h"
+
+#include <libconfig.h>
+
+#include "config/assign.h"
+#include "config/nearest.h"
+#include "config/text.h"
+
+/* Added after the text. libconfig reads a comment or string that is never closed to the end of the
+ * file without complaint, which only this setting's absence shows. It also trips on a comment that
+ * no newline follows. */
+#define END_MARK "tailrace-end-of-file"
+
+enum {
+    MAX_FILE_BYTES = 1 << 20,
+    MAX_ASSIGNMENTS = 20000, /* libconfig takes time quadratic in the size of a group */
+};
+
+struct reader {
+    struct settings *settings;
+    struct arena *arena;
+    const struct settings_request *request;
+    const char *directory; /* the file's, with its slash */
+};
+
+static const char *origin_of(const struct reader *reader, const config_setting_t *node)
+{
+    return arena_printf(reader->arena, "%s:%u", reader->request->file,
+                        config_setting_source_line(node));
+}
+
+/* The first setting inside the group, or NULL if there is no such group. */
+static const struct setting *first_member(const char *group)
+{
+    size_t size = strlen(group);
+    for (size_t i = 0; i < setting_count; i++)
+        if (strncmp(setting_table[i].name, group, size) == 0 && setting_table[i].name[size] == '.')
+            return &setting_table[i];
+    return NULL;
+}
+
+/* Offers every setting and group, by its full name and, as it may be misplaced, by its last. */
+static const char *nearest_name(struct arena *arena, const char *path, const char *leaf)
+{
+    struct nearest by_path = {.typed = path};
+    struct nearest by_leaf = {.typed = leaf};
+    for (size_t i = 0; i < setting_count; i++) {
+        const char *full = setting_table[i].name;
+        for (const char *part = full; *part;) {
+            const char *end = strchrnul(part, '.');
+            const char *name = arena_copy(arena, full, (size_t)(end - full));
+            nearest_offer(&by_path, name);
+            nearest_offer_as(&by_leaf, name + (part - full), name);
+            part = *end ? end + 1 : end;
+        }
+    }
+    return by_leaf.distance < by_path.distance ? by_leaf.best : by_path.best;
+}
+
+static bool refuse_unknown(const struct reader *reader, const config_setting_t *node,
+                           const char *path, struct error *err)
+{
+    error_set(err, ERROR_USAGE, "%s: unknown setting \"%.100s\"", origin_of(reader, node), path);
+    return error_hint(err, "Did you mean \"%s\"?",
+                      nearest_name(reader->arena, path, config_setting_name(node)));
+}
+
+/* A value's text, or NULL if its type cannot serve. A number is let through to a setting that
+ * needs a unit, whose parser has the better message. */
+static const char *text_of(struct arena *arena, enum setting_kind kind,
+                           const config_setting_t *node)
+{
+    int type = config_setting_type(node);
+    bool numeric = kind == SETTING_COUNT || kind == SETTING_DURATION || kind == SETTING_SIZE;
+    if (numeric && (type == CONFIG_TYPE_INT || type == CONFIG_TYPE_INT64))
+        return arena_printf(arena, "%lld", config_setting_get_int64(node));
+    return type == CONFIG_TYPE_STRING ? config_setting_get_string(node) : NULL;
+}
+
+static const char *type_wanted(enum setting_kind kind)
+{
+    if (kind == SETTING_PATTERNS)
+        return "a list of strings, such as [ \"shop.*\", \"crm.contacts\" ]";
+    return kind == SETTING_COUNT ? "a whole number" : "a string in double quotes";
+}
+
+static bool read_setting(const struct reader *reader, const config_setting_t *node,
+                         const struct setting *setting, struct error *err)
+{
+    bool is_list = setting->kind == SETTING_PATTERNS &&
+                   (config_setting_is_array(node) || config_setting_is_list(node));
+    unsigned count = is_list ? (unsigned)config_setting_length(node) : 1;
+    const char **texts = arena_new(reader->arena, count, sizeof *texts);
+    for (unsigned i = 0; i < count; i++) {
+        const config_setting_t *item = is_list ? config_setting_get_elem(node, i) : node;
+        texts[i] = text_of(reader->arena, setting->kind, item);
+        if (!texts[i])
+            return error_set(err, ERROR_USAGE, "%s: %s must be %s", origin_of(reader, node),
+                             setting->name, type_wanted(setting->kind));
+    }
+    struct assignment assignment = {
+        .setting = setting,
+        .texts = texts,
+        .text_count = count,
+        .origin = origin_of(reader, node),
+        .directory = reader->directory,
+        .schemes = reader->request->schemes,
+    };
+    return settings_assign(reader->settings, &assignment, err);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only into known groups, so as deep as the table's names */
+static bool read_group(const struct reader *reader, const config_setting_t *group,
+                       const char *prefix, struct error *err)
+{
+    for (unsigned i = 0; i < (unsigned)config_setting_length(group); i++) {
+        const config_setting_t *node = config_setting_get_elem(group, i);
+        const char *path = arena_printf(reader->arena, "%s%s", prefix, config_setting_name(node));
+        const struct setting *setting = setting_find(path);
+        const struct setting *member = first_member(path);
+        if (!setting && !member)
+            return refuse_unknown(reader, node, path, err);
+        if (member && !config_setting_is_group(node)) {
+            error_set(err, ERROR_USAGE, "%s: %s must be a group", origin_of(reader, node), path);
+            return error_hint(err, "Write %s = { %s = ...; };", config_setting_name(node),
+                              member->name + strlen(path) + 1);
+        }
+        if (setting ? !read_setting(reader, node, setting, err)
+                    : !read_group(reader, node, arena_printf(reader->arena, "%s.", path), err))
+            return false;
+    }
+    return true;
+}
+
+/* Refuses what libconfig must not be given, and counts the lines. An included file would be read
+ * with none of these limits. */
+static bool screen(const char *path, const char *text, int *lines, struct error *err)
+{
+    int assignments = 0;
+    *lines = 0;
+    for (const char *next = text; *next; next++) {
+        if (next == text || next[-1] == '\n') {
+            ++*lines;
+            if (strncmp(next + strspn(next, " \t"), "@include", strlen("@include")) == 0) {
+                error_set(err, ERROR_USAGE, "%s:%d: @include is not supported", path, *lines);
+                return error_hint(err, "Keep the settings in one file, and each password in a "
+                                       "password_file.");
+            }
+        }
+        if ((*next == '=' || *next == ':') && ++assignments > MAX_ASSIGNMENTS)
+            return error_set(err, ERROR_USAGE, "%s:%d: the file has more than %d settings", path,
+                             *lines, MAX_ASSIGNMENTS);
+    }
+    return true;
+}
+
+static bool parse(const struct reader *reader, const char *text, config_t *config,
+                  struct error *err)
+{
+    const char *path = reader->request->file;
+    int lines = 0;
+    if (!screen(path, text, &lines, err))
+        return false;
+    bool parsed =
+        config_read_string(config, arena_printf(reader->arena, "%s\n" END_MARK " = true;\n", text));
+    if (parsed && config_setting_remove(config_root_setting(config), END_MARK))
+        return true;
+    if (parsed || config_error_line(config) > lines) {
+        error_set(err, ERROR_USAGE, "%s:%d: syntax error at the end of the file", path, lines);
+        return error_hint(err, "Look above for a quote, bracket or /* comment that is not closed.");
+    }
+    error_set(err, ERROR_USAGE, "%s:%d: %s", path, config_error_line(config),
+              config_error_text(config));
+    return error_hint(err, "Write each setting once, as name = \"value\"; with plain double "
+                           "quotes, a group as name = { ... }; and a list as [ \"a\", \"b\" ] with "
+                           "no comma after its last item.");
+}
+
+bool settings_read_file(struct settings *settings, const struct settings_request *request,
+                        struct error *err)
+{
+    struct arena *arena = &settings->arena;
+    const char *text = text_read_file(arena, request->file, MAX_FILE_BYTES, err);
+    if (!text)
+        return error_context(err, "settings file");
+    const char *slash = strrchr(request->file, '/');
+    struct reader reader = {settings, arena, request, NULL};
+    if (slash)
+        reader.directory = arena_copy(arena, request->file, (size_t)(slash + 1 - request->file));
+
+    config_t config;
+    config_init(&config);
+    bool ok = parse(&reader, text, &config, err) &&
+              read_group(&reader, config_root_setting(&config), "", err);
+    config_destroy(&config);
+    return ok;
+}

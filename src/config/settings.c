@@ -1,0 +1,188 @@
+#include "config/settings.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config/assign.h"
+#include "config/file.h"
+#include "config/text.h"
+
+enum {
+    MAX_PASSWORD_BYTES = 16 << 10, /* room for a cloud provider's token */
+};
+
+static const struct setting_value *value_of(const struct settings *settings, const char *name)
+{
+    return &settings->values[setting_find(name) - setting_table];
+}
+
+/* Puts where the setting was made before the message. Returns false. */
+static bool blame(const struct settings *settings, const char *name, struct error *err)
+{
+    const char *origin = value_of(settings, name)->origin;
+    return error_context(err, "%s%s%s", origin ? origin : "", origin ? ": " : "", name);
+}
+
+static bool assign(struct settings *settings, const struct settings_request *request,
+                   struct override given, struct error *err)
+{
+    struct assignment assignment = {
+        .setting = setting_find(given.name),
+        .texts = &given.text,
+        .text_count = 1,
+        .origin = given.origin,
+        .schemes = request->schemes,
+    };
+    return settings_assign(settings, &assignment, err);
+}
+
+static bool assign_all(struct settings *settings, const struct settings_request *request,
+                       struct error *err)
+{
+    for (const struct setting *next = setting_table; next < setting_table + setting_count; next++)
+        if (next->fallback &&
+            !assign(settings, request, (struct override){next->name, next->fallback, NULL}, err))
+            return false;
+    const char *tmpdir = getenv("TMPDIR");
+    if (tmpdir && *tmpdir &&
+        !assign(settings, request, (struct override){"spill_dir", tmpdir, "TMPDIR"}, err))
+        return false;
+    if (request->file && !settings_read_file(settings, request, err))
+        return false;
+    for (size_t i = 0; i < request->override_count; i++)
+        if (!assign(settings, request, request->overrides[i], err))
+            return false;
+
+    /* As in the mysql client: whoever names a CA expects it to be used. */
+    const char *ca_origin = value_of(settings, "source.tls.ca_file")->origin;
+    if (ca_origin && !value_of(settings, "source.tls.mode")->origin)
+        return assign(settings, request,
+                      (struct override){"source.tls.mode", "verify_ca", ca_origin}, err);
+    return true;
+}
+
+static bool check_required(const struct settings *settings, const struct settings_request *request,
+                           struct error *err)
+{
+    for (size_t i = 0; i < setting_count; i++) {
+        const struct setting *setting = &setting_table[i];
+        if (!(setting->required_by & request->required) || settings->values[i].shown)
+            continue;
+        error_set(err, ERROR_USAGE, "%s is not set", setting->name);
+        if (request->file)
+            error_context(err, "%s", request->file);
+        return error_hint(err, "Set it in %s, or give %s or %s.",
+                          request->file ? "that file" : "a settings file (-c FILE)", setting->flag,
+                          setting->variable);
+    }
+    return true;
+}
+
+static bool is_overridden(const struct settings_request *request, const char *name)
+{
+    for (size_t i = 0; i < request->override_count; i++)
+        if (strcmp(request->overrides[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+struct credential {
+    const char *url_setting;
+    const char *file_setting;
+    const char *file;
+    bool in_url;
+};
+
+static bool read_password(struct settings *settings, const struct settings_request *request,
+                          struct credential credential, const char **out, struct error *err)
+{
+    if (!credential.file || (credential.in_url && is_overridden(request, credential.url_setting)))
+        return true;
+    if (credential.in_url) {
+        error_set(err, ERROR_USAGE, "%s holds a password too", credential.url_setting);
+        error_hint(err, "Keep only one of them.");
+        return blame(settings, credential.file_setting, err);
+    }
+    char *text = text_read_file(&settings->arena, credential.file, MAX_PASSWORD_BYTES, err);
+    if (!text)
+        return blame(settings, credential.file_setting, err);
+    size_t size = strcspn(text, "\r\n");
+    if (size == 0 || text[size + strspn(text + size, "\r\n")]) {
+        error_set(err, ERROR_USAGE, "\"%s\" must hold the password alone, on its first line",
+                  credential.file);
+        return blame(settings, credential.file_setting, err);
+    }
+    text[size] = '\0';
+    *out = text;
+    return true;
+}
+
+static bool check_readable(const struct settings *settings, const char *name, const char *path,
+                           struct error *err)
+{
+    if (!path || access(path, R_OK) == 0)
+        return true;
+    error_set(err, ERROR_USAGE, "cannot read \"%s\": %s", path, strerror(errno));
+    return blame(settings, name, err);
+}
+
+static bool prepare_source(struct settings *settings, const struct settings_request *request,
+                           struct error *err)
+{
+    if (!settings->tls_cert_file != !settings->tls_key_file) {
+        bool has_cert = settings->tls_cert_file != NULL;
+        error_set(err, ERROR_USAGE, "it needs source.tls.%s too",
+                  has_cert ? "key_file" : "cert_file");
+        return blame(settings, has_cert ? "source.tls.cert_file" : "source.tls.key_file", err);
+    }
+    struct credential credential = {"source.url", "source.password_file",
+                                    settings->source_password_file,
+                                    settings->source.password != NULL};
+    return read_password(settings, request, credential, &settings->source.password, err) &&
+           check_readable(settings, "source.tls.ca_file", settings->tls_ca_file, err) &&
+           check_readable(settings, "source.tls.cert_file", settings->tls_cert_file, err) &&
+           check_readable(settings, "source.tls.key_file", settings->tls_key_file, err);
+}
+
+static bool prepare_warehouse(struct settings *settings, const struct settings_request *request,
+                              struct error *err)
+{
+    struct credential credential = {"warehouse.url", "warehouse.password_file",
+                                    settings->warehouse_password_file,
+                                    settings->warehouse.has_password};
+    return read_password(settings, request, credential, &settings->warehouse_password, err);
+}
+
+/* Now, and not months later, when the first large transaction arrives. */
+static bool check_spill_dir(struct settings *settings, struct error *err)
+{
+    if (access(arena_printf(&settings->arena, "%s/.", settings->spill_dir), W_OK | X_OK) == 0)
+        return true;
+    error_set(err, ERROR_USAGE, "cannot write in \"%s\": %s", settings->spill_dir, strerror(errno));
+    error_hint(err, "Set spill_dir to a directory with room for the largest transaction.");
+    return blame(settings, "spill_dir", err);
+}
+
+bool settings_load(const struct settings_request *request, struct settings *out, struct error *err)
+{
+    *out = (struct settings){.value_count = setting_count};
+    out->values = arena_new(&out->arena, setting_count, sizeof *out->values);
+    for (size_t i = 0; i < setting_count; i++)
+        out->values[i].name = setting_table[i].name;
+
+    unsigned used = request->required | request->optional;
+    return assign_all(out, request, err) && check_required(out, request, err) &&
+           (!(used & PART_SOURCE) || prepare_source(out, request, err)) &&
+           (!(used & PART_WAREHOUSE) || !out->warehouse.text ||
+            prepare_warehouse(out, request, err)) &&
+           (!(used & PART_SPILL) || check_spill_dir(out, err));
+}
+
+void settings_free(struct settings *settings)
+{
+    for (size_t i = 0; i < settings->value_count; i++)
+        json_decref(settings->values[i].shown);
+    arena_free(&settings->arena);
+    *settings = (struct settings){0};
+}

@@ -1,0 +1,78 @@
+/* The settings in force: flags, then the environment, then the file, then defaults. */
+#pragma once
+
+#include <jansson.h>
+
+#include "config/conninfo.h"
+#include "config/patterns.h"
+#include "config/url.h"
+
+/* What a command may use. The files that a part names are read only if it is used. */
+enum settings_part {
+    PART_SOURCE = 1U << 0U,
+    PART_WAREHOUSE = 1U << 1U,
+    PART_TABLES = 1U << 2U,
+    PART_SPILL = 1U << 3U,
+    PART_ALL = PART_SOURCE | PART_WAREHOUSE | PART_TABLES | PART_SPILL,
+};
+
+enum gap_policy {
+    GAP_RESNAPSHOT,
+    GAP_HOLD,
+};
+
+/* A value from outside the file. */
+struct override {
+    const char *name; /* of a setting */
+    const char *text;
+    const char *origin; /* the flag or variable */
+};
+
+struct settings_request {
+    const char *file;                 /* or NULL */
+    const struct override *overrides; /* at most one for each setting */
+    size_t override_count;
+    const struct url_scheme *schemes; /* for the source's URL */
+    unsigned required;                /* parts */
+    unsigned optional;                /* parts that are used if they are set */
+};
+
+/* One setting, for reports. */
+struct setting_value {
+    const char *name;
+    const char *origin; /* "FILE:LINE", a flag or a variable; NULL for a default */
+    json_t *shown;      /* with secrets hidden; NULL if it is not set */
+};
+
+/* Strings that are not set are NULL. */
+struct settings {
+    struct arena arena;
+    struct setting_value *values; /* in the order of the settings table */
+    size_t value_count;
+
+    const char *stream;
+    struct url source; /* its password may come from the file below */
+    const char *source_password_file;
+    int64_t source_timeout_ms;
+    int64_t tls_mode; /* enum tls_mode */
+    const char *tls_ca_file;
+    const char *tls_cert_file;
+    const char *tls_key_file;
+    struct conninfo warehouse;
+    const char *warehouse_password_file;
+    const char *warehouse_password;
+    struct patterns tables;
+    struct patterns exclude_tables;
+    int64_t on_gap; /* enum gap_policy */
+    int64_t batch_interval_ms;
+    int64_t batch_bytes;
+    int64_t snapshot_lock; /* enum lock_mode */
+    int64_t snapshot_workers;
+    const char *spill_dir;
+    int64_t log_level; /* enum log_level */
+};
+
+/* Fails with ERROR_USAGE, naming the file and line or the flag. Free `out` either way. */
+MUST_CHECK bool settings_load(const struct settings_request *request, struct settings *out,
+                              struct error *err);
+void settings_free(struct settings *settings);

@@ -1,0 +1,80 @@
+#include "config/table.h"
+
+#include "base/log.h"
+
+#define FIELD(member) .offset = offsetof(struct settings, member)
+#define SECONDS INT64_C(1000)
+#define MEGABYTES (INT64_C(1) << 20)
+
+static const char *const tls_modes[] = {
+    [TLS_PREFERRED] = "preferred",
+    [TLS_DISABLED] = "disabled",
+    [TLS_REQUIRED] = "required",
+    [TLS_VERIFY_CA] = "verify_ca",
+    [TLS_VERIFY_IDENTITY] = "verify_identity",
+    NULL,
+};
+
+static const char *const gap_policies[] = {
+    [GAP_RESNAPSHOT] = "resnapshot",
+    [GAP_HOLD] = "hold",
+    NULL,
+};
+
+static const char *const lock_modes[] = {
+    [LOCK_AUTO] = "auto",
+    [LOCK_TABLES] = "tables",
+    [LOCK_GLOBAL] = "global",
+    [LOCK_NONE] = "none",
+    NULL,
+};
+
+static const char *const log_levels[] = {
+    [LOG_LEVEL_DEBUG] = "debug",
+    [LOG_LEVEL_INFO] = "info",
+    [LOG_LEVEL_WARN] = "warning",
+    [LOG_LEVEL_ERROR] = "error",
+    NULL,
+};
+
+const struct setting setting_table[] = {
+    {"stream", SETTING_NAME, FIELD(stream), .fallback = "default", .min = 1, .max = 64,
+     .flag = "--stream", .variable = "TAILRACE_STREAM"},
+    {"source.url", SETTING_URL, FIELD(source), .required_by = PART_SOURCE, .flag = "--source",
+     .variable = "TAILRACE_SOURCE"},
+    {"source.password_file", SETTING_PATH, FIELD(source_password_file)},
+    {"source.timeout", SETTING_DURATION, FIELD(source_timeout_ms), .fallback = "30s",
+     .min = 3 * SECONDS, .max = 3600 * SECONDS},
+    {"source.tls.mode", SETTING_CHOICE, FIELD(tls_mode), .fallback = "preferred",
+     .choices = tls_modes},
+    {"source.tls.ca_file", SETTING_PATH, FIELD(tls_ca_file)},
+    {"source.tls.cert_file", SETTING_PATH, FIELD(tls_cert_file)},
+    {"source.tls.key_file", SETTING_PATH, FIELD(tls_key_file)},
+    {"warehouse.url", SETTING_CONNINFO, FIELD(warehouse), .required_by = PART_WAREHOUSE,
+     .flag = "--warehouse", .variable = "TAILRACE_WAREHOUSE"},
+    {"warehouse.password_file", SETTING_PATH, FIELD(warehouse_password_file)},
+    {"tables", SETTING_PATTERNS, FIELD(tables), .min = 1, .required_by = PART_TABLES,
+     .flag = "--tables", .variable = "TAILRACE_TABLES"},
+    {"exclude_tables", SETTING_PATTERNS, FIELD(exclude_tables), .fallback = ""},
+    {"on_gap", SETTING_CHOICE, FIELD(on_gap), .fallback = "resnapshot", .choices = gap_policies},
+    {"batch.interval", SETTING_DURATION, FIELD(batch_interval_ms), .fallback = "0s",
+     .max = 3600 * SECONDS},
+    {"batch.max_size", SETTING_SIZE, FIELD(batch_bytes), .fallback = "32MB", .min = MEGABYTES / 16,
+     .max = 1024 * MEGABYTES},
+    {"snapshot.lock", SETTING_CHOICE, FIELD(snapshot_lock), .fallback = "auto",
+     .choices = lock_modes},
+    {"snapshot.workers", SETTING_COUNT, FIELD(snapshot_workers), .fallback = "2", .min = 1,
+     .max = 64},
+    {"spill_dir", SETTING_PATH, FIELD(spill_dir), .fallback = "/var/tmp"},
+    {"log.level", SETTING_CHOICE, FIELD(log_level), .fallback = "info", .choices = log_levels},
+};
+
+const size_t setting_count = COUNT_OF(setting_table);
+
+const struct setting *setting_find(const char *name)
+{
+    for (size_t i = 0; i < setting_count; i++)
+        if (strcmp(setting_table[i].name, name) == 0)
+            return &setting_table[i];
+    return NULL;
+}

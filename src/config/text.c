@@ -1,0 +1,66 @@
+#include "config/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "config/units.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Returns errno's value, or 0. */
+static int read_at_most(const char *path, char *out, size_t capacity, size_t *size)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return errno;
+    *size = fread(out, 1, capacity, file);
+    int failure = ferror(file) ? errno : 0;
+    (void)fclose(file);
+    return failure;
+}
+
+char *text_read_file(struct arena *arena, const char *path, int64_t max_bytes, struct error *err)
+{
+    size_t size = 0;
+    char *text = arena_alloc(arena, (size_t)max_bytes + 1);
+    int failure = read_at_most(path, text, (size_t)max_bytes + 1, &size);
+    if (failure) {
+        error_set(err, ERROR_USAGE, "cannot read \"%s\": %s", path, strerror(failure));
+        return NULL;
+    }
+    if (size > (size_t)max_bytes) {
+        error_set(err, ERROR_USAGE, "\"%s\" is larger than the limit of %s", path,
+                  units_format(arena, QUANTITY_SIZE, max_bytes));
+        error_hint(err, "Check that it is the right file.");
+        return NULL;
+    }
+    if (memchr(text, '\0', size)) {
+        error_set(err, ERROR_USAGE, "\"%s\" is not UTF-8 text", path);
+        error_detail(err, "It holds NUL bytes, as UTF-16 and binary files do.");
+        error_hint(err, "Save it as UTF-8.");
+        return NULL;
+    }
+    text[size] = '\0';
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    return strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? text + mark : text;
+}
+
+char *text_trim(struct arena *arena, const char *text, size_t size)
+{
+    for (; size > 0 && isspace((unsigned char)*text); size--)
+        text++;
+    while (size > 0 && isspace((unsigned char)text[size - 1]))
+        size--;
+    return arena_copy(arena, text, size);
+}
+
+bool text_is_utf8(const char *text)
+{
+    json_t *checked = json_string(text);
+    bool valid = checked != NULL;
+    json_decref(checked);
+    return valid;
+}

@@ -1,0 +1,14 @@
+/* Small files of text, and the words in them. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* A file or pipe of UTF-8, less any byte order mark. NULL and ERROR_USAGE if it cannot be read,
+ * is over max_bytes or is not text. */
+char *text_read_file(struct arena *arena, const char *path, int64_t max_bytes, struct error *err);
+
+/* A copy of `size` bytes without the white space around them. */
+char *text_trim(struct arena *arena, const char *text, size_t size);
+
+bool text_is_utf8(const char *text);

@@ -1,0 +1,26 @@
+/* A source's URL: scheme://user:password@host:port,host:port */
+#pragma once
+
+#include "model/source.h"
+
+/* Stands for a secret, whatever its length. */
+#define HIDDEN_SECRET "********"
+
+struct url_scheme {
+    const char *name; /* NULL ends a list */
+    uint16_t default_port;
+};
+
+struct url {
+    size_t scheme; /* an index into the list of schemes */
+    const char *user;
+    const char *password; /* or NULL */
+    const struct endpoint *hosts;
+    size_t host_count;
+    const char *shown; /* safe to print */
+};
+
+/* Fails with ERROR_USAGE, quoting no part of the text: in a malformed URL, any part may be the
+ * password. */
+MUST_CHECK bool url_parse(struct arena *arena, const char *text, const struct url_scheme *schemes,
+                          struct url *out, struct error *err);
