@@ -10,7 +10,7 @@ noinst_LIBRARIES = libtailrace.a
 libtailrace_a_SOURCES =
 check_PROGRAMS =
 EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .pytest.ini .ruff.toml \
-	tests/bench tests/cases tests/demo tests/e2e tests/lab
+	tests/bench tests/cases tests/conftest.py tests/demo tests/e2e tests/lab
 
 # Each folder lists its own sources and unit tests.
 include src/base/files.am
@@ -33,8 +33,8 @@ tests/unit/%_test: LIBS += $(CMOCKA_LIBS)
 
 # `make tidy` runs clang-tidy on each file that has changed since it last passed.
 CLANG_TIDY = clang-tidy
-TIDY_SOURCES = $(filter %.c,$(tailrace_SOURCES) $(libtailrace_a_SOURCES)) $(check_PROGRAMS:=.c)
-TIDY_STAMPS = $(TIDY_SOURCES:.c=.tidy)
+TIDY_FILES = $(filter %.c,$(tailrace_SOURCES) $(libtailrace_a_SOURCES)) $(check_PROGRAMS:=.c)
+TIDY_STAMPS = $(TIDY_FILES:.c=.tidy)
 CLEANFILES = $(TIDY_STAMPS)
 
 .PHONY: tidy

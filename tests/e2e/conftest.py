@@ -1,8 +1,6 @@
 """Fixtures for the end-to-end tests. doc/development.md shows how to use them."""
 
-import os
 from collections.abc import Callable, Generator, Iterator
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -18,23 +16,6 @@ SMALL_MYSQL = [
     "--innodb-use-native-aio=OFF",
     "--performance-schema=OFF",
 ]
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    def option(name: str, default: str | None, text: str, *choices: str) -> None:
-        variable = "LAB_" + name.upper().replace("-", "_")
-        parser.getgroup("tailrace").addoption(
-            f"--{name}",
-            default=os.environ.get(variable, default),
-            choices=choices or None,
-            help=f"{text} (or {variable})",
-        )
-
-    option("binary", str(Path(__file__).parents[2] / "build/tailrace"), "the program to test")
-    option("mysql", None, "the source's version", *installs.MYSQL_PACKAGES)
-    option("gtid", "on", "the source's gtid_mode", "on", "off")
-    option("row-metadata", "MINIMAL", "the source's binlog_row_metadata", "MINIMAL", "FULL")
-    option("postgres", None, "the warehouse's major version, or the folder of its programs")
 
 
 @pytest.hookimpl(hookwrapper=True)
