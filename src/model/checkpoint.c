@@ -80,6 +80,16 @@ const char *table_state_name(enum table_state state)
     return names[state];
 }
 
+void copy_assign(struct copy *to, const struct copy *from)
+{
+    copy_free(to);
+    to->schema = schema_hold(from->schema);
+    to->start = mem_strdup(from->start);
+    to->version = from->version;
+    to->expected_rows = from->expected_rows;
+    to->one_view = from->one_view;
+}
+
 void copy_free(struct copy *copy)
 {
     schema_release(copy->schema);

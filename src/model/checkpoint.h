@@ -26,8 +26,8 @@ struct table {
     char *db;
     char *name;
     enum table_state state;
-    uint64_t epoch;        /* see record.h; 0 while the log does not follow the table */
-    struct schema *schema; /* at the checkpoint's position; NULL before the first copy starts */
+    uint64_t epoch;        /* see record.h */
+    struct schema *schema; /* at the checkpoint's position; NULL unless the log follows it */
     struct copy copy;
     uint32_t copies; /* how many were begun */
     bool published;  /* the sink has shown it to readers */
@@ -69,6 +69,9 @@ struct table *table_new(uint32_t id, struct table_name name);
 void table_free(struct table *table);
 struct table_name table_name_of(const struct table *table);
 const char *table_state_name(enum table_state state);
+
+/* Frees `to` and gives it all of `from` but its end. */
+void copy_assign(struct copy *to, const struct copy *from);
 
 /* Frees the contents and leaves it zeroed. */
 void copy_free(struct copy *copy);

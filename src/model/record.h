@@ -14,8 +14,8 @@ enum record_kind {
     RECORD_INSERT, /* epoch, after */
     RECORD_UPDATE, /* epoch, before, after */
     RECORD_DELETE, /* epoch, before */
-    RECORD_RECOPY, /* epoch, text: the reason why the log no longer follows the table */
-    RECORD_DROP,   /* epoch. The table is gone, and the log no longer follows it. */
+    RECORD_RECOPY, /* epoch, name, text: the reason why the log no longer follows the table */
+    RECORD_DROP,   /* epoch, name. The table is gone, and the log no longer follows it. */
     RECORD_TOUCH,  /* name. A wanted table that is not followed may have appeared or changed. */
     RECORD_GAP,    /* text. Changes to any table were lost, and the log follows none. */
     RECORD_KIND_COUNT,

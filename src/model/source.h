@@ -55,7 +55,7 @@ struct survey {
 };
 
 /* Where a log sends what it reads, on the thread that runs it. A false return ends log_run with
- * that error. */
+ * that error, and the log must not be run again. */
 struct listener {
     void *context;
     /* The log is connected and continues from the last commit (after a RECORD_GAP, if it had to).
@@ -66,8 +66,9 @@ struct listener {
     /* Ends the open transaction, which may be empty. `time_us` is its commit time, or for a
      * quiet log the time up to which nothing is missing, or 0 if neither is known. */
     bool (*commit)(void *context, const char *position, int64_t time_us, struct error *err);
-    /* Discards the open transaction. */
-    void (*rollback)(void *context);
+    /* A savepoint in the open transaction, and a return to one. 0 is the transaction's start. */
+    uint64_t (*mark)(void *context);
+    void (*rewind)(void *context, uint64_t mark);
 };
 
 /* Keys in (lower, upper], as text that only the source understands. NULL is an open end. */
@@ -95,7 +96,7 @@ struct source_ops {
     /* A position as people know it. The caller frees it. No I/O. */
     char *(*describe)(const char *position);
 
-    /* A log that follows the checkpoint's tables that have an epoch, from its position, or from
+    /* A log that follows the checkpoint's tables that have a schema, from its position, or from
      * now if it has none. Keeps nothing of the checkpoint. No I/O. */
     struct source_log *(*log_new)(struct source *source, const struct checkpoint *checkpoint,
                                   struct listener listener, struct error *err);

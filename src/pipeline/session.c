@@ -1,0 +1,285 @@
+#include "pipeline/session.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "pipeline/apply.h"
+#include "pipeline/copies.h"
+#include "pipeline/tables.h"
+
+enum {
+    TICK_MS = 250,
+    /* How long a position that passed only other tables' changes may wait for its commit. */
+    QUIET_COMMIT_MS = 100,
+    /* How often an idle stream stores that it is up to date. */
+    IDLE_COMMIT_MS = 5000,
+    SWEEP_EVERY_MS = 1000,
+};
+
+/* When the loop last did each of its periodic jobs. */
+struct timers {
+    int64_t batch_ms;
+    int64_t commit_ms;
+    int64_t requests_ms;
+    int64_t sweep_ms;
+    int64_t committed_source_us;
+};
+
+bool session_commit(struct session *session, struct error *err)
+{
+    if (!apply_flush_parked(session, err) ||
+        !session->sink->commit(session->conn, &session->checkpoint, err))
+        return false;
+    checkpoint_settle(&session->checkpoint);
+    session->written = session->moved = false;
+    return true;
+}
+
+bool session_covers(const struct session *session, const char *position)
+{
+    return session->attached && session->source->covers(session->checkpoint.position, position);
+}
+
+static void drop_survey(struct session *session)
+{
+    if (session->survey)
+        arena_free(&session->survey->arena);
+    free(session->survey);
+    session->survey = NULL;
+}
+
+static void note_attached(struct session *session, struct segment *segment)
+{
+    drop_survey(session);
+    session->survey = segment->survey;
+    segment->survey = NULL;
+    session->attached = true;
+    session->held = false;
+    tables_end_hold(session, true);
+    session->log_outage.since_ms = 0;
+}
+
+static bool note_log_failure(struct session *session, const struct segment *segment,
+                             struct error *err)
+{
+    *err = *segment->failure;
+    if (segment->fatal || stop_is_raised(session->stop))
+        return false;
+    session->attached = false;
+    session->held = err->kind == ERROR_GAP;
+    if (session->held) {
+        error_hint(err, "on_gap is \"hold\". Bring back the server or the log that has the "
+                        "missing changes, or run: tailrace resnapshot --all");
+        tables_hold(session, err);
+    }
+    outage_note(&session->log_outage, "reading the source waits", err);
+    return true;
+}
+
+/* Whatever has arrived, up to a size that lets the commit come in good time. */
+static bool apply_batch(struct session *session, struct error *err)
+{
+    /* An update's record holds two rows, of which the sink keeps one. */
+    for (uint64_t bytes = 0; bytes < 2 * session->options->batch_bytes;) {
+        struct segment *segment = feed_take(session->feed);
+        if (!segment)
+            break;
+        bytes += segment_bytes(segment);
+        bool ok = true;
+        if (segment->survey)
+            note_attached(session, segment);
+        else if (segment->failure)
+            ok = note_log_failure(session, segment, err);
+        else
+            ok = apply_segment(session, segment, err);
+        segment_free(segment);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+/* Tables that the log has not told of are looked for only once it is read up to the survey: until
+ * then, one may just be a known table under its later name. */
+static void discover(struct session *session)
+{
+    const struct survey *survey = session->survey;
+    if (!survey || !session_covers(session, survey->position))
+        return;
+    for (size_t i = 0; i < survey->table_count; i++) {
+        const struct entry *entry = tables_by_name(session, survey->tables[i]);
+        if (!entry || entry->table->state == TABLE_DROPPED)
+            tables_touch(session, survey->tables[i], "it is new to the stream");
+    }
+    drop_survey(session);
+}
+
+/* At a held gap, a request is the operator's word that the missing changes will not come. */
+static bool accept_gap(struct session *session, struct error *err)
+{
+    tables_end_hold(session, false);
+    mem_replace(&session->checkpoint.position, NULL);
+    return session_commit(session, err) &&
+           error_set(err, ERROR_GAP, "starting again after the gap");
+}
+
+static bool take_requests(struct session *session, struct error *err)
+{
+    struct request *requests = NULL;
+    size_t count = 0;
+    if (!session->sink->take_requests(session->conn, &requests, &count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct entry *entry = tables_by_id(session, requests[i].table_id);
+        if (entry && tables_is_wanted(session, entry->table))
+            tables_copy(session, entry, "resnapshot asked for it");
+        session->written = true;
+    }
+    free(requests);
+    return !(count && session->held) || accept_gap(session, err);
+}
+
+static bool commit_is_due(const struct session *session, const struct timers *timers,
+                          int64_t now_ms)
+{
+    int64_t age_ms = now_ms - timers->commit_ms;
+    return session->written || (session->moved && age_ms >= QUIET_COMMIT_MS) ||
+           (session->checkpoint.source_us != timers->committed_source_us &&
+            age_ms >= IDLE_COMMIT_MS);
+}
+
+static bool turn(struct session *session, struct timers *timers, struct error *err)
+{
+    int64_t now_ms = clock_monotonic_ms();
+    if (now_ms - timers->requests_ms >= TICK_MS) {
+        timers->requests_ms = now_ms;
+        if (!take_requests(session, err))
+            return false;
+    }
+    if (!apply_batch(session, err))
+        return false;
+    timers->batch_ms = now_ms;
+    discover(session);
+    copies_collect(session);
+    if (commit_is_due(session, timers, now_ms)) {
+        if (!session_commit(session, err))
+            return false;
+        timers->commit_ms = now_ms;
+        timers->committed_source_us = session->checkpoint.source_us;
+    }
+    if (!copies_advance(session, err))
+        return false;
+    if (session->needs_sweep && now_ms - timers->sweep_ms >= SWEEP_EVERY_MS) {
+        timers->sweep_ms = now_ms;
+        return copies_sweep(session, err);
+    }
+    return true;
+}
+
+static bool is_catching_up(const struct session *session)
+{
+    return !session->attached || session->survey || session->copying;
+}
+
+/* With batch.interval, changes gather in the feed until the interval is over or it is full. */
+static void wait_for_work(struct session *session, const struct timers *timers)
+{
+    int64_t gather_ms =
+        timers->batch_ms + session->options->batch_interval_ms - clock_monotonic_ms();
+    if (gather_ms > 0 && !is_catching_up(session)) {
+        while (gather_ms > 0 && !stop_is_raised(session->stop) &&
+               !feed_wait(session->feed, true, gather_ms < TICK_MS ? gather_ms : TICK_MS))
+            gather_ms -= TICK_MS;
+        return;
+    }
+    feed_wait(session->feed, false, session->moved || session->copying ? QUIET_COMMIT_MS : TICK_MS);
+}
+
+static bool loop(struct session *session, struct history *history, struct error *err)
+{
+    const struct pipeline_options *options = session->options;
+    struct timers timers = {0};
+    int64_t first_version = session->checkpoint.version;
+    while (!stop_is_raised(session->stop)) {
+        if (!turn(session, &timers, err))
+            return false;
+        if (session->checkpoint.version != first_version || !is_catching_up(session))
+            history->progressed = true;
+        if (options->until_caught_up && (session->held || !is_catching_up(session))) {
+            history->failed_tables = tables_count_failed(session);
+            if (session->held && !history->failed_tables) {
+                *err = session->log_outage.last;
+                history->gave_up = true;
+                return false;
+            }
+            return copies_sweep(session, err);
+        }
+        history->gave_up = outage_is_fatal(&session->log_outage, options, err) ||
+                           outage_is_fatal(&session->copy_outage, options, err);
+        if (history->gave_up)
+            return false;
+        wait_for_work(session, &timers);
+    }
+    return true;
+}
+
+static void settle_history(struct session *session, struct history *history)
+{
+    if (!history->began)
+        tables_retry(session);
+    history->began = true;
+    struct entry *entry = tables_by_id(session, history->verdict.table_id);
+    if (entry && history->verdict.kind == ERROR_TABLE)
+        tables_fail(session, entry, &history->verdict, true);
+    else if (entry && history->verdict.kind == ERROR_STALE)
+        tables_copy(session, entry, history->verdict.message);
+    history->verdict.table_id = 0;
+}
+
+static bool start(struct session *session, struct history *history, struct error *err)
+{
+    tables_open(session);
+    settle_history(session, history);
+    if (session->written && !session_commit(session, err))
+        return false;
+    session->reader =
+        reader_start(session->options, &session->checkpoint, session->feed, session->stop, err);
+    if (!session->reader)
+        return false;
+    session->loader =
+        loader_start(session->options, reader_log(session->reader), session->feed, session->stop);
+    return true;
+}
+
+bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
+                 struct checkpoint checkpoint, struct history *history, struct stop *stop,
+                 struct error *err)
+{
+    struct session session = {
+        .options = options,
+        .source = options->source->ops,
+        .sink = options->sink->ops,
+        .conn = conn,
+        .stop = stop_new(stop),
+        .feed = feed_new(options->batch_bytes),
+        .checkpoint = checkpoint,
+        .needs_sweep = true,
+        .records = record_reader_new(),
+    };
+    bool ok = start(&session, history, err) && loop(&session, history, err);
+    stop_raise(session.stop);
+    feed_close(session.feed);
+    loader_finish(session.loader);
+    reader_finish(session.reader);
+    feed_free(session.feed);
+    stop_free(session.stop);
+    drop_survey(&session);
+    tables_close(&session);
+    checkpoint_free(&session.checkpoint);
+    record_reader_free(session.records);
+    buffer_free(&session.parked);
+    buffer_free(&session.parked_epochs);
+    return ok;
+}

@@ -1,0 +1,75 @@
+/* One run of the applier, from a stored checkpoint until something fails. What it holds in memory
+ * is ahead of the sink, so after a failure a new session starts from what the sink has.
+ * Everything here belongs to the applier's thread. */
+#pragma once
+
+#include "base/map.h"
+#include "pipeline/loader.h"
+#include "pipeline/outage.h"
+#include "pipeline/reader.h"
+
+/* A table, with what is not stored about it. */
+struct entry {
+    struct table *table;
+    struct job *job;
+    bool touched;     /* the source changed it since the job was submitted */
+    int64_t due_ms;   /* the next try of its copy or publication waits for this */
+    int64_t delay_ms; /* the backoff between those tries */
+    uint64_t rows;    /* loaded by its copy */
+    bool parking;     /* it has changes in the session's `parked` */
+};
+
+struct session {
+    const struct pipeline_options *options;
+    const struct source_ops *source;
+    const struct sink_ops *sink;
+    struct sink_conn *conn;
+    struct stop *stop;
+    struct feed *feed;
+    struct reader *reader;
+    struct loader *loader;
+
+    struct checkpoint checkpoint;
+    struct map by_id;    /* owns the entries */
+    struct map by_epoch; /* those that are streaming or copying */
+    bool written;        /* rows or table states wait for a commit */
+    bool moved;          /* the position does */
+    bool needs_sweep;
+
+    struct record_reader *records;
+    int64_t commit_us; /* of the transaction being applied */
+    struct buffer parked;
+    struct buffer parked_epochs;
+
+    bool attached;
+    bool held;             /* the log has a gap, and on_gap says to wait */
+    struct survey *survey; /* from the last connection, until the stream has reached it */
+    struct outage log_outage;
+    struct outage copy_outage;
+
+    size_t copying; /* tables in that state */
+    int64_t copies_due_ms;
+    int64_t copies_delay_ms;
+    struct progress progress; /* of the published ones, since none was copying */
+    int64_t copies_began_ms;
+    int64_t reported_ms;
+};
+
+/* What a session should know of the ones before it. */
+struct history {
+    bool began;           /* one has started */
+    bool progressed;      /* one has moved on or caught up since the caller cleared this */
+    bool gave_up;         /* the source stayed away */
+    struct error verdict; /* if its table_id is set: what that table did to the last one */
+    size_t failed_tables;
+};
+
+/* Takes the checkpoint over. True once stopped or caught up. */
+bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
+                 struct checkpoint checkpoint, struct history *history, struct stop *stop,
+                 struct error *err);
+
+MUST_CHECK bool session_commit(struct session *session, struct error *err);
+
+/* Whether the stream has passed a position. */
+bool session_covers(const struct session *session, const char *position);

@@ -1,0 +1,237 @@
+#include "pipeline/tables.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/mem.h"
+
+enum {
+    /* A migration's statements come in a burst, and each would start the copy again. */
+    SETTLE_MS = 500,
+};
+
+struct entry *tables_by_id(const struct session *session, uint32_t id)
+{
+    return map_get(&session->by_id, &id, sizeof id);
+}
+
+struct entry *tables_by_epoch(const struct session *session, uint64_t epoch)
+{
+    return map_get(&session->by_epoch, &epoch, sizeof epoch);
+}
+
+struct entry *tables_by_name(const struct session *session, struct table_name name)
+{
+    const struct table *table = checkpoint_find(&session->checkpoint, name);
+    return table ? tables_by_id(session, table->id) : NULL;
+}
+
+struct entry *tables_at(const struct session *session, size_t index)
+{
+    return tables_by_id(session, session->checkpoint.tables[index]->id);
+}
+
+void tables_mark_dirty(struct session *session, struct entry *entry)
+{
+    entry->table->dirty = true;
+    session->written = true;
+}
+
+static void enter(struct session *session, struct entry *entry)
+{
+    const struct table *table = entry->table;
+    if (table->state == TABLE_STREAMING || table->state == TABLE_COPYING)
+        map_put(&session->by_epoch, &table->epoch, sizeof table->epoch, entry);
+    session->copying += table->state == TABLE_COPYING;
+}
+
+/* Ends the table's copy, if it has one, and moves it to a state under an epoch. */
+static void move(struct session *session, struct entry *entry, enum table_state state,
+                 uint64_t epoch)
+{
+    struct table *table = entry->table;
+    map_remove(&session->by_epoch, &table->epoch, sizeof table->epoch);
+    if (table->state == TABLE_COPYING) {
+        session->copying--;
+        session->needs_sweep = true;
+    }
+    if (entry->job)
+        loader_release(session->loader, entry->job);
+    *entry = (struct entry){.table = table};
+    copy_free(&table->copy);
+    if (epoch != table->epoch) {
+        schema_release(table->schema);
+        table->schema = NULL;
+    }
+    mem_replace(&table->error, NULL);
+    table->state = state;
+    table->epoch = epoch;
+    enter(session, entry);
+    tables_mark_dirty(session, entry);
+}
+
+static struct entry *add_entry(struct session *session, struct table *table)
+{
+    struct entry *entry = mem_new(1, sizeof *entry);
+    entry->table = table;
+    map_put(&session->by_id, &table->id, sizeof table->id, entry);
+    enter(session, entry);
+    return entry;
+}
+
+static void remove_entry(struct session *session, struct entry *entry)
+{
+    move(session, entry, TABLE_DROPPED, 0);
+    entry->table->removed = true;
+    free(map_remove(&session->by_id, &entry->table->id, sizeof entry->table->id));
+}
+
+void tables_copy(struct session *session, struct entry *entry, const char *reason)
+{
+    struct checkpoint *checkpoint = &session->checkpoint;
+    struct table *table = entry->table;
+    if (reason && (table->published || table->copy.start))
+        log_warn("%s.%s needs a new copy: %s", table->db, table->name, reason);
+    if (reason)
+        mem_replace(&table->reason, reason);
+    move(session, entry, TABLE_COPYING, ++checkpoint->last_id);
+    table->copy.version = ++checkpoint->version;
+}
+
+void tables_touch(struct session *session, struct table_name name, const char *reason)
+{
+    struct entry *entry = tables_by_name(session, name);
+    if (!entry) {
+        struct table *table = table_new((uint32_t)++session->checkpoint.last_id, name);
+        table->state = TABLE_DROPPED;
+        checkpoint_add(&session->checkpoint, table);
+        entry = add_entry(session, table);
+    }
+    const struct table *table = entry->table;
+    if (table->state == TABLE_DROPPED || (table->state == TABLE_FAILED && table->retry))
+        tables_copy(session, entry, reason);
+    entry->touched = true;
+    bool live = !session->survey && !session->options->until_caught_up;
+    if (live && table->state == TABLE_COPYING && !table->copy.start)
+        entry->due_ms = clock_monotonic_ms() + SETTLE_MS;
+}
+
+void tables_stream(struct session *session, struct entry *entry)
+{
+    move(session, entry, TABLE_STREAMING, entry->table->epoch);
+    entry->table->published = true;
+}
+
+void tables_fail(struct session *session, struct entry *entry, const struct error *cause,
+                 bool retry)
+{
+    struct table *table = entry->table;
+    char *text = error_text(cause); /* before the move, which frees a job's failure */
+    move(session, entry, TABLE_FAILED, 0);
+    table->error = text;
+    table->retry = retry;
+    log_error("%s.%s has failed, and the other tables go on: %s", table->db, table->name, text);
+}
+
+void tables_drop(struct session *session, struct entry *entry)
+{
+    const struct table *table = entry->table;
+    if (!table->published) {
+        remove_entry(session, entry);
+        return;
+    }
+    log_warn("%s.%s is gone from the source; its rows are kept", table->db, table->name);
+    move(session, entry, TABLE_DROPPED, 0);
+}
+
+/* Only the source knows whether its names ignore letter case. */
+bool tables_is_wanted(const struct session *session, const struct table *table)
+{
+    return filter_matches(session->options->filter, table_name_of(table), false) ||
+           filter_matches(session->options->filter, table_name_of(table), true);
+}
+
+void tables_open(struct session *session)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        struct table *table = session->checkpoint.tables[i];
+        struct entry *entry = add_entry(session, table);
+        if (!tables_is_wanted(session, table)) {
+            /* It keeps its claim on the sink's table, in case it is wanted again. */
+            if (table->state != TABLE_DROPPED)
+                log_warn("%s.%s is no longer captured; its rows are kept", table->db, table->name);
+            move(session, entry, TABLE_DROPPED, 0);
+        } else if (table->state == TABLE_COPYING &&
+                   (!table->copy.start || (table->copy.one_view && !table->copy.end))) {
+            tables_copy(session, entry, NULL);
+        }
+    }
+}
+
+void tables_close(struct session *session)
+{
+    map_free(&session->by_epoch, NULL);
+    map_free(&session->by_id, free);
+}
+
+void tables_retry(struct session *session)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        struct entry *entry = tables_at(session, i);
+        if (entry && entry->table->state == TABLE_FAILED && entry->table->retry)
+            tables_copy(session, entry, "it had failed");
+    }
+}
+
+static bool is_held(const struct table *table)
+{
+    return table->state == TABLE_FAILED && table->schema;
+}
+
+void tables_lose(struct session *session, const char *reason)
+{
+    if (session->checkpoint.table_count)
+        log_warn("every table needs a new copy: %s", reason);
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        struct entry *entry = tables_at(session, i);
+        struct table *table = entry ? entry->table : NULL;
+        if (table && (table->state == TABLE_COPYING || table->schema)) {
+            tables_copy(session, entry, NULL);
+            mem_replace(&table->reason, reason);
+        }
+    }
+}
+
+void tables_hold(struct session *session, const struct error *gap)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        struct entry *entry = tables_at(session, i);
+        if (entry && entry->table->state == TABLE_STREAMING) {
+            move(session, entry, TABLE_FAILED, entry->table->epoch);
+            entry->table->error = error_text(gap);
+            entry->table->retry = false;
+        }
+    }
+}
+
+void tables_end_hold(struct session *session, bool continues)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        struct entry *entry = tables_at(session, i);
+        if (!entry || !is_held(entry->table))
+            continue;
+        char *error = continues ? NULL : mem_strdup(entry->table->error);
+        move(session, entry, continues ? TABLE_STREAMING : TABLE_FAILED,
+             continues ? entry->table->epoch : 0);
+        entry->table->error = error;
+    }
+}
+
+size_t tables_count_failed(const struct session *session)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < session->checkpoint.table_count; i++)
+        count += session->checkpoint.tables[i]->state == TABLE_FAILED;
+    return count;
+}
