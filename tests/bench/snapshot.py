@@ -43,7 +43,7 @@ class Snapshot:
 
     def _pipeline(self, database: str, table: str) -> str:
         read = [
-            str(self.source.bin / "mysql"),
+            self.source.client,
             "--no-defaults",
             "--host=127.0.0.1",
             f"--port={self.source.port}",

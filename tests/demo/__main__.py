@@ -1,7 +1,6 @@
 """Shows a warehouse following a small shop, on throwaway servers."""
 
 import argparse
-import shutil
 import signal
 import subprocess
 import sys
@@ -98,8 +97,7 @@ def survive_a_kill(source: MySQL, agent: Agent) -> None:
 
 def keep_running(source: MySQL, agent: Agent) -> None:
     heading("Everything is still running. Try these in another terminal")
-    client = shutil.which("mysql", path=source.bin) or "mysql"
-    show(f"{client} --no-defaults -h 127.0.0.1 -P {source.port} -u root shop")
+    show(f"{source.client} --no-defaults -h 127.0.0.1 -P {source.port} -u root shop")
     show(" ".join(psql(agent)))
     show(f"{agent.lab.binary} status -c {agent.config}")
     show(f"tail -f {agent.log}")

@@ -92,6 +92,11 @@ class MySQL:
         until(down, 180)
 
     @property
+    def client(self) -> str:
+        """The `mysql` program: beside the server's, or on PATH as distributions have it."""
+        return shutil.which("mysql", path=self.bin) or "mysql"
+
+    @property
     def running(self) -> bool:
         return self.process.poll() is None
 
