@@ -120,6 +120,7 @@ static void discover(struct session *session)
 static bool accept_gap(struct session *session, struct error *err)
 {
     tables_end_hold(session, false);
+    tables_lose(session, "the source's log has a gap");
     mem_replace(&session->checkpoint.position, NULL);
     return session_commit(session, err) &&
            error_set(err, ERROR_GAP, "starting again after the gap");

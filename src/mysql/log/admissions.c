@@ -1,0 +1,45 @@
+/* How a copy hands its table to the log.
+ *
+ * The log takes admissions as each transaction begins, under the mutex that guards its position.
+ * So a transaction either began before log_admit, and is in the start that log_admit widens, or
+ * after it, and finds the table followed. None falls between the copy and the log. */
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "mysql/log/state.h"
+
+bool log_admit(struct source_log *log, struct schema *schema, uint64_t epoch,
+               struct position *start, struct error *err)
+{
+    pthread_mutex_lock(&log->mutex);
+    bool same_server = log->attached && strcmp(log->position.server, start->server) == 0;
+    if (same_server) {
+        if (start->has_gtids && log->position.has_gtids)
+            gtid_set_add_all(&start->gtids, &log->position.gtids);
+        if (start->has_gtids && log->transaction.has_gtid)
+            gtid_set_add(&start->gtids, &log->transaction.gtid);
+        struct admission *admission = mem_new(1, sizeof *admission);
+        admission->next = log->admissions;
+        admission->schema = schema_hold(schema);
+        admission->epoch = epoch;
+        position_copy(&admission->start, start);
+        log->admissions = admission;
+    }
+    pthread_mutex_unlock(&log->mutex);
+    return same_server ||
+           error_set(err, ERROR_RETRY, "the binlog is not being read from the same server");
+}
+
+void admissions_take(struct source_log *log, bool discard)
+{
+    while (log->admissions) {
+        struct admission *admission = log->admissions;
+        log->admissions = admission->next;
+        if (!discard)
+            followed_begin(registry_get(&log->registry, admission->schema->name), admission->schema,
+                           admission->epoch, &admission->start);
+        schema_release(admission->schema);
+        position_free(&admission->start);
+        free(admission);
+    }
+}

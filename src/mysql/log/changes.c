@@ -1,0 +1,100 @@
+#include <stdlib.h>
+
+#include "mysql/log/state.h"
+
+/* Bytes that passed their checksum and still cannot be read will not read better another time. */
+static bool lose_or_fail(struct source_log *log, struct followed *table, struct error *err)
+{
+    if (err->kind != ERROR_STALE && err->kind != ERROR_DATA)
+        return false;
+    transaction_lose(log, table, err->message);
+    return true;
+}
+
+static bool prepare_decoder(struct source_log *log, struct followed *table,
+                            const struct table_map *map, struct error *err)
+{
+    if (table->decoder && table->layout.size == map->layout.size &&
+        memcmp(table->layout.bytes, map->layout.bytes, map->layout.size) == 0)
+        return true;
+    followed_set_schema(table, table->schema);
+    table->decoder = row_decoder_new(&log->format, map, table->schema, log->charsets, err);
+    buffer_add(&table->layout, map->layout.bytes, map->layout.size);
+    return table->decoder || lose_or_fail(log, table, err);
+}
+
+bool changes_map(struct source_log *log, const struct event *event, struct error *err)
+{
+    struct table_map map;
+    if (!table_map_parse(&log->format, event, &map, err))
+        return false;
+    struct followed *table = registry_get(&log->registry, map.name);
+    if (!table->schema && !table->noticed)
+        transaction_lose(log, table, "it was written to");
+    struct mapping mapping = {.id = map.id};
+    if (!log->transaction.is_xa && transaction_concerns(log, table))
+        mapping.table = table;
+    buffer_add(&log->transaction.mappings, &mapping, sizeof mapping);
+    return !mapping.table || prepare_decoder(log, table, &map, err);
+}
+
+static const struct mapping *find_mapping(const struct transaction *transaction, uint64_t id)
+{
+    const struct mapping *mappings = (const void *)transaction->mappings.bytes;
+    for (size_t i = transaction->mappings.size / sizeof *mappings; i > 0; i--)
+        if (mappings[i - 1].id == id)
+            return &mappings[i - 1];
+    return NULL;
+}
+
+static bool has_absent(const struct value *row, size_t count)
+{
+    for (size_t i = 0; row && i < count; i++)
+        if (row[i].kind == VALUE_ABSENT)
+            return true;
+    return false;
+}
+
+static bool tell_rows(struct source_log *log, struct followed *table, struct rows *rows,
+                      struct error *err)
+{
+    static const enum record_kind kinds[] = {
+        [ROWS_INSERT] = RECORD_INSERT,
+        [ROWS_UPDATE] = RECORD_UPDATE,
+        [ROWS_DELETE] = RECORD_DELETE,
+    };
+    size_t count = table->schema->column_count;
+    while (rows->rest.left && !table->lost) {
+        struct value *before = NULL;
+        struct value *after = NULL;
+        arena_reset(&log->scratch);
+        if (!rows_next(rows, table->decoder, &log->scratch, &before, &after, err))
+            return lose_or_fail(log, table, err);
+        struct record record = {
+            .kind = kinds[rows->kind],
+            .epoch = table->epoch,
+            .before = before,
+            .after = after,
+            .value_count = count,
+        };
+        if (has_absent(before, count) || has_absent(after, count))
+            transaction_lose(log, table, "a session logged a partial row image");
+        else if (!log->listener.record(log->listener.context, &record, err))
+            return false;
+    }
+    return true;
+}
+
+bool changes_rows(struct source_log *log, const struct event *event, struct error *err)
+{
+    struct rows rows;
+    if (!rows_open(&log->format, event, &rows, err))
+        return false;
+    const struct mapping *mapping = find_mapping(&log->transaction, rows.table_id);
+    if (!mapping && rows.rest.left)
+        transaction_lose_all(log, NULL, "the binlog has rows with no table map");
+    struct followed *table = mapping ? mapping->table : NULL;
+    if (rows.flags & ROWS_FLAG_STATEMENT_END)
+        log->transaction.mappings.size = 0;
+    return !table || tell_rows(log, table, &rows, err);
+}

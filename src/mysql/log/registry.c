@@ -1,0 +1,71 @@
+#include "mysql/log/registry.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+
+struct followed *registry_get(struct registry *registry, struct table_name name)
+{
+    table_name_key(name, &registry->key);
+    struct followed *table = map_get(&registry->by_name, registry->key.bytes, registry->key.size);
+    if (!table) {
+        table = mem_new(1, sizeof *table);
+        table->name = table_name_copy(&table->arena, name);
+        table->wanted = filter_matches(registry->filter, name, registry->fold_case);
+        map_put(&registry->by_name, registry->key.bytes, registry->key.size, table);
+    }
+    return table;
+}
+
+struct followed *registry_next(const struct registry *registry, size_t *at)
+{
+    return map_next(&registry->by_name, at);
+}
+
+static void followed_free(void *pointer)
+{
+    struct followed *table = pointer;
+    followed_set_schema(table, NULL);
+    position_free(&table->start);
+    arena_free(&table->arena);
+    free(table->lost);
+    free(table);
+}
+
+void registry_forget(struct registry *registry, struct followed *table)
+{
+    if (table->epoch)
+        return;
+    table_name_key(table->name, &registry->key);
+    followed_free(map_remove(&registry->by_name, registry->key.bytes, registry->key.size));
+}
+
+void registry_clear(struct registry *registry)
+{
+    map_free(&registry->by_name, followed_free);
+    buffer_free(&registry->key);
+}
+
+void followed_begin(struct followed *table, struct schema *schema, uint64_t epoch,
+                    const struct position *start)
+{
+    if (epoch < table->epoch)
+        return;
+    table->wanted = true;
+    table->epoch = epoch;
+    followed_set_schema(table, schema);
+    table->has_start = start != NULL;
+    if (start)
+        position_copy(&table->start, start);
+}
+
+void followed_set_schema(struct followed *table, struct schema *schema)
+{
+    schema_hold(schema);
+    schema_release(table->schema);
+    table->schema = schema;
+    if (table->decoder)
+        row_decoder_free(table->decoder);
+    table->decoder = NULL;
+    buffer_free(&table->layout);
+}

@@ -1,0 +1,120 @@
+/* The log's state, as the files of this folder share it.
+ *
+ * Between two commits nothing here changes that a reconnection could not do again: what a
+ * transaction does to the registry is noted on the way, and done at its commit. */
+#pragma once
+
+#include "mysql/binlog/payload.h"
+#include "mysql/log/log.h"
+#include "mysql/log/registry.h"
+
+/* A table that a copy has handed over, until the log's thread takes it. */
+struct admission {
+    struct admission *next;
+    struct schema *schema;
+    uint64_t epoch;
+    struct position start;
+};
+
+/* A table map of the statement being read. `table` is NULL if its rows are passed over. */
+struct mapping {
+    uint64_t id;
+    struct followed *table;
+};
+
+struct savepoint {
+    struct savepoint *next;
+    const char *name;
+    uint64_t mark;
+};
+
+/* A table that the transaction has something to say of at its commit. */
+struct mention {
+    struct mention *next;
+    struct followed *table;
+};
+
+struct transaction {
+    bool open;
+    bool has_gtid;
+    struct gtid gtid;
+    uint64_t start_offset;
+    int64_t commit_us;
+    bool compound; /* it has a BEGIN, so it lasts until its end is logged */
+    bool is_xa;
+    struct arena arena;
+    struct mention *mentions;
+    struct savepoint *savepoints;
+    struct buffer mappings; /* of struct mapping */
+};
+
+struct source_log {
+    struct mysql_source *source;
+    struct listener listener;
+
+    /* The log's thread changes these under the mutex, and log_admit reads them under it. */
+    pthread_mutex_t mutex;
+    bool attached;
+    bool has_position;
+    struct position position;       /* after the last commit */
+    struct transaction transaction; /* only `open`, `has_gtid` and `gtid` */
+    struct admission *admissions;
+
+    /* The connection. */
+    struct stop *stop;
+    struct source_conn *conn;
+    struct source_conn *side; /* for questions, opened at need */
+    struct binlog_format format;
+    char file[POSITION_FILE_BYTES]; /* where the last event ended */
+    uint64_t offset;
+    struct span event;    /* the one being read, as received */
+    struct position head; /* the end of the binlog when it was opened */
+
+    int64_t behind_since_ms;
+    unsigned strikes; /* failures to read on from this position, on a server that is up */
+    struct error last_strike;
+    bool unreadable; /* there were too many */
+
+    struct registry registry;
+    struct charsets *charsets;
+    struct payload *payload;
+    struct arena scratch; /* for one row or statement */
+    struct buffer text;
+};
+
+/* transaction.c: where transactions begin and end, and what ends with them. */
+
+/* `gtid` is NULL if the server logged none. */
+void transaction_begin(struct source_log *log, const struct gtid *gtid, int64_t commit_us);
+MUST_CHECK bool transaction_commit(struct source_log *log, struct error *err);
+void transaction_abandon(struct source_log *log);
+
+/* Moves the position to the last event's end, between transactions. */
+MUST_CHECK bool transaction_pass(struct source_log *log, int64_t time_us, struct error *err);
+
+/* Whether the table is followed and its copy lacks the open transaction. */
+bool transaction_concerns(const struct source_log *log, const struct followed *table);
+
+/* The open transaction changes the table in a way that the log cannot follow. */
+void transaction_lose(struct source_log *log, struct followed *table, const char *reason);
+
+/* The same for each followed table of a database, or of all if that is NULL. */
+void transaction_lose_all(struct source_log *log, const char *db, const char *reason);
+
+/* changes.c: table maps and rows. */
+MUST_CHECK bool changes_map(struct source_log *log, const struct event *event, struct error *err);
+MUST_CHECK bool changes_rows(struct source_log *log, const struct event *event, struct error *err);
+
+/* statements.c: query events. */
+MUST_CHECK bool statements_read(struct source_log *log, const struct event *event,
+                                struct error *err);
+
+/* events.c: any event, as received. */
+MUST_CHECK bool events_read(struct source_log *log, struct span bytes, struct error *err);
+
+/* attach.c: chooses a server, and leaves log->conn streaming from the position. */
+MUST_CHECK bool attach(struct source_log *log, struct error *err);
+
+/* admissions.c: follows the tables that were handed over, or with `discard` forgets them.
+ * The caller holds the mutex. */
+void admissions_take(struct source_log *log, bool discard);
