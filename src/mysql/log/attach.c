@@ -129,10 +129,8 @@ bool attach(struct source_log *log, struct error *err)
     if (!choose_server(log, &gap, err))
         return false;
     struct error cause = *err;
-    if (gap && log->has_position && options->hold_on_gap) {
-        log->unreadable = false;
+    if (gap && log->has_position && options->hold_on_gap)
         return false;
-    }
     log->behind_since_ms = 0;
     log->source->host = (size_t)(log->conn->host - options->hosts);
     log->registry.fold_case = client_server(log->conn->client)->fold_case;

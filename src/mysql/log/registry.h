@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/filter.h"
 #include "mysql/binlog/rows.h"
 #include "mysql/position.h"
 
