@@ -45,6 +45,19 @@ MUST_CHECK bool client_query(struct client *client, const char *sql, struct aren
                              struct result *out, struct error *err);
 unsigned client_errno(const struct client *client);
 
+/* Turns the connection into a stream of binlog events: from a file and offset, or, if `gtids` (an
+ * encoded set) is not NULL, of every transaction that it lacks. */
+MUST_CHECK bool client_dump(struct client *client, const char *file, uint64_t offset,
+                            const struct span *gtids, uint32_t server_id, bool wait_at_end,
+                            struct error *err);
+
+/* One whole event, valid until the next call; size 0 at the end of a dump that does not wait.
+ * The server's error 1236 is ERROR_GAP. */
+MUST_CHECK bool client_next_event(struct client *client, struct span *event, struct error *err);
+
+/* The client library's name and version. */
+const char *client_library(void);
+
 /* Add text to a query as a string literal, and a table's quoted name. */
 void sql_add_literal(struct buffer *sql, const char *text);
 void sql_add_table(struct buffer *sql, struct table_name name);

@@ -9,6 +9,7 @@ struct mysql_source {
     struct source base;
     const struct source_options *options;
     atomic_size_t host; /* the one that the log reads; connections try it first */
+    struct flush_gate *gate;
 };
 
 struct source_conn {
@@ -27,3 +28,4 @@ void conn_close(struct source_conn *conn);
 
 /* See source_ops. */
 bool conn_survey(struct source_conn *conn, struct survey *out, struct error *err);
+char *conn_position(struct source_conn *conn, struct error *err);

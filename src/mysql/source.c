@@ -1,0 +1,89 @@
+#include "mysql/source.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "mysql/check.h"
+#include "mysql/copy.h"
+#include "mysql/dump.h"
+#include "mysql/flush_gate.h"
+#include "mysql/log/log.h"
+
+static void source_free(struct source *base)
+{
+    struct mysql_source *source = (struct mysql_source *)base;
+    if (source)
+        flush_gate_free(source->gate);
+    free(source);
+}
+
+static bool covers(const char *a_text, const char *b_text)
+{
+    struct position a = {0};
+    struct position b = {0};
+    struct error damaged;
+    bool covered = position_parse(a_text, &a, &damaged) && position_parse(b_text, &b, &damaged) &&
+                   position_covers(&a, &b);
+    position_free(&a);
+    position_free(&b);
+    return covered;
+}
+
+static char *describe(const char *text)
+{
+    struct position position = {0};
+    struct error damaged;
+    struct buffer out = {0};
+    if (!position_parse(text, &position, &damaged))
+        buffer_add_text(&out, text);
+    else if (position.has_gtids)
+        gtid_set_format(&position.gtids, &out);
+    if (!out.size)
+        buffer_printf(&out, "%s:%" PRIu64, position.file, position.offset);
+    position_free(&position);
+    return buffer_take_text(&out);
+}
+
+static bool continues(struct source_conn *conn, const char *text, struct error *err)
+{
+    struct position position = {0};
+    bool behind = false;
+    bool ok = position_parse(text, &position, err) &&
+              dump_continues(conn->client, conn->source->options, conn->host, conn->stop, &position,
+                             &behind, err);
+    position_free(&position);
+    return ok;
+}
+
+static const struct source_ops ops = {
+    .free = source_free,
+    .check = check_source,
+    .covers = covers,
+    .describe = describe,
+    .log_new = log_new,
+    .log_run = log_run,
+    .log_free = log_free,
+    .connect = conn_open,
+    .close = conn_close,
+    .survey = conn_survey,
+    .position = conn_position,
+    .continues = continues,
+    .copy_begin = copy_begin,
+    .copy_split = copy_split,
+    .copy_read = copy_read,
+};
+
+struct source *mysql_source_new(const struct source_options *options)
+{
+    struct mysql_source *source = mem_new(1, sizeof *source);
+    source->base.ops = &ops;
+    source->options = options;
+    source->gate = flush_gate_new();
+    return &source->base;
+}
+
+const char *mysql_source_library(void)
+{
+    return client_library();
+}
