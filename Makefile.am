@@ -18,6 +18,7 @@ include src/model/files.am
 include src/config/files.am
 include src/mysql/files.am
 include src/mysql/binlog/files.am
+include src/mysql/check/files.am
 include src/mysql/ddl/files.am
 include src/mysql/log/files.am
 include src/postgres/files.am

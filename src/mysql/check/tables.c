@@ -1,0 +1,251 @@
+#include "mysql/check/tables.h"
+
+#include "mysql/check/grants.h"
+
+static struct name_list new_list(struct exam *exam, size_t capacity)
+{
+    return (struct name_list){arena_new(&exam->arena, capacity + 1, sizeof(struct table_name)), 0};
+}
+
+static void list_add(struct name_list *list, struct table_name name)
+{
+    list->names[list->count++] = name;
+}
+
+static struct table_name row_name(const struct result *rows, size_t row)
+{
+    return (struct table_name){result_text(rows, row, 0), result_text(rows, row, 1)};
+}
+
+static bool is_wanted(const struct exam *exam, struct table_name name)
+{
+    return filter_matches(&exam->options->filter, name, exam->server->fold_case);
+}
+
+/* The rows of `before` IN (the list's databases) `after`. */
+static struct result query_dbs(struct exam *exam, const char *name, const char *before,
+                               struct name_list dbs, const char *after)
+{
+    if (!dbs.count)
+        return (struct result){0};
+    struct buffer sql = {0};
+    buffer_printf(&sql, "%s IN ", before);
+    for (size_t i = 0; i < dbs.count; i++) {
+        buffer_add_text(&sql, i ? ", " : "(");
+        sql_add_literal(&sql, dbs.names[i].db);
+    }
+    buffer_printf(&sql, ") %s", after);
+    struct result rows = exam_query(exam, name, buffer_text(&sql));
+    buffer_free(&sql);
+    return rows;
+}
+
+/* Letter case is ignored, so that a near miss can be suggested. */
+static struct name_list dbs_that_matter(struct exam *exam)
+{
+    struct result rows =
+        exam_query(exam, "tables", "SELECT schema_name FROM information_schema.schemata");
+    struct filter included = exam->options->filter;
+    included.exclude_count = 0;
+    struct name_list dbs = new_list(exam, rows.row_count);
+    for (size_t row = 0; row < rows.row_count; row++)
+        if (filter_matches_db(&included, result_text(&rows, row, 0), true))
+            list_add(&dbs, (struct table_name){result_text(&rows, row, 0), "*"});
+    return dbs;
+}
+
+static void note_db(struct exam *exam, struct map *seen, struct table_name name)
+{
+    if (!map_put(seen, name.db, strlen(name.db), exam))
+        list_add(&exam->dbs, name);
+}
+
+/* The first name that a pattern matches, or NULL. */
+static const struct table_name *find(struct name_list list, struct table_name pattern,
+                                     bool fold_case)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (filter_pattern_matches(pattern, list.names[i], fold_case))
+            return &list.names[i];
+    return NULL;
+}
+
+static void load_dbs(struct exam *exam, struct name_list visible)
+{
+    const struct filter *filter = &exam->options->filter;
+    struct map seen = {0};
+    exam->dbs = new_list(exam, exam->wanted.count + filter->include_count);
+    for (size_t i = 0; i < exam->wanted.count; i++)
+        note_db(exam, &seen, exam->wanted.names[i]);
+    /* A database that a pattern names counts before its first table is made. */
+    for (size_t i = 0; i < filter->include_count; i++) {
+        struct table_name pattern = filter->include[i];
+        const struct table_name *db =
+            find(visible, (struct table_name){pattern.db, "*"}, exam->server->fold_case);
+        if (db && !filter_has_wildcard(pattern.db) && is_wanted(exam, pattern))
+            note_db(exam, &seen, (struct table_name){db->db, pattern.table});
+    }
+    map_free(&seen, NULL);
+}
+
+void tables_load(struct exam *exam)
+{
+    struct name_list dbs = dbs_that_matter(exam);
+    struct result rows = query_dbs(exam, "tables",
+                                   "SELECT table_schema, table_name, table_type "
+                                   "FROM information_schema.tables WHERE table_schema",
+                                   dbs, "");
+    exam->tables = new_list(exam, rows.row_count);
+    exam->views = new_list(exam, rows.row_count);
+    exam->wanted = new_list(exam, rows.row_count);
+    exam->readable = new_list(exam, rows.row_count);
+    for (size_t row = 0; row < rows.row_count; row++) {
+        struct table_name name = row_name(&rows, row);
+        bool is_view = strstr(result_text(&rows, row, 2), "VIEW");
+        list_add(is_view ? &exam->views : &exam->tables, name);
+        if (!is_view && is_wanted(exam, name))
+            list_add(&exam->wanted, name);
+    }
+    load_dbs(exam, dbs);
+}
+
+/* Explains a pattern by what it nearly matches. False if there is nothing of the kind. */
+static bool explain_near_miss(struct exam *exam, struct table_name pattern, const char *text)
+{
+    const struct table_name *excluded = find(exam->tables, pattern, exam->server->fold_case);
+    const struct table_name *other_case = find(exam->tables, pattern, true);
+    const struct table_name *view = find(exam->views, pattern, true);
+    if (excluded)
+        exam_warn(exam, "tables",
+                  exam_text(exam, "Remove \"%s\" from tables, or narrow exclude_tables.", text),
+                  "\"%s\" matches no table that exclude_tables leaves.", text);
+    else if (other_case)
+        exam_warn(exam, "tables",
+                  exam_text(exam, "Write \"%s.%s\" in tables.",
+                            filter_has_wildcard(pattern.db) ? pattern.db : other_case->db,
+                            filter_has_wildcard(pattern.table) ? pattern.table : other_case->table),
+                  "\"%s\" matches no table. Letter case counts on this server, which has %s.%s.",
+                  text, other_case->db, other_case->table);
+    else if (view)
+        exam_warn(exam, "tables",
+                  exam_text(exam, "In tables, replace \"%s\" with what the view reads.", text),
+                  "\"%s\" matches no table. %s.%s is a view, and the binlog has no rows for views.",
+                  text, view->db, view->table);
+    return excluded || other_case || view;
+}
+
+static void explain_miss(struct exam *exam, struct table_name pattern)
+{
+    const char *text = exam_text(exam, "%s.%s", pattern.db, pattern.table);
+    if (explain_near_miss(exam, pattern, text))
+        return;
+    const char *grant = filter_has_wildcard(pattern.db) ? NULL : grants_select_fix(exam, pattern);
+    if (!grant)
+        exam_warn(exam, "tables",
+                  exam_text(exam, "Correct \"%s\" in tables, or create the table.", text),
+                  "\"%s\" matches no table that %s can see. One that appears later is captured.",
+                  text, exam->account);
+    else if (exam->wanted.count)
+        exam_warn(exam, "tables", grant,
+                  "\"%s\" matches no table. Either the name is wrong, or the table is invisible "
+                  "because %s lacks SELECT on it.",
+                  text, exam->account);
+    else
+        exam_fail(exam, "grant_select", grant,
+                  "%s lacks SELECT on %s, so that matches no table and there is nothing to "
+                  "capture. The name may also be wrong.",
+                  exam->account, text);
+}
+
+void tables_check_patterns(struct exam *exam)
+{
+    const struct filter *filter = &exam->options->filter;
+    bool all_match = true;
+    for (size_t i = 0; i < filter->include_count; i++) {
+        if (find(exam->wanted, filter->include[i], exam->server->fold_case))
+            continue;
+        explain_miss(exam, filter->include[i]);
+        all_match = false;
+    }
+    if (all_match && exam->wanted.count)
+        exam_pass(exam, "tables", "The patterns match %zu table%s.", exam->wanted.count,
+                  exam->wanted.count == 1 ? "" : "s");
+}
+
+/* Grouping is by bytes, because 5.7 compares these names without letter case. */
+static void load_keyed(struct exam *exam, struct map *keyed)
+{
+    exam_try(exam, "SET SESSION show_gipk_in_create_table_and_information_schema = ON", NULL);
+    struct result rows = query_dbs(
+        exam, "table_keys",
+        "SELECT CAST(table_schema AS BINARY) AS d, CAST(table_name AS BINARY) AS t "
+        "FROM information_schema.statistics WHERE non_unique = 0 AND table_schema",
+        exam->dbs,
+        "GROUP BY d, t, index_name HAVING SUM(nullable = 'YES' OR column_name IS NULL) = 0");
+    struct buffer key = {0};
+    for (size_t row = 0; row < rows.row_count; row++) {
+        table_name_key(row_name(&rows, row), &key);
+        map_put(keyed, key.bytes, key.size, exam);
+    }
+    buffer_free(&key);
+}
+
+/* An invisible column leaves SELECT * and INSERT without a column list as they were. */
+static const char *key_fix(struct exam *exam, struct table_name name)
+{
+    return exam_text(exam,
+                     "ALTER TABLE %s ADD COLUMN my_row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT "
+                     "%sPRIMARY KEY;",
+                     exam_quote_table(exam, name),
+                     exam->server->version >= 80023 ? "INVISIBLE " : "");
+}
+
+void tables_check_keys(struct exam *exam)
+{
+    struct map keyed = {0};
+    struct buffer key = {0};
+    struct culprits keyless = {0};
+    load_keyed(exam, &keyed);
+    for (size_t i = 0; i < exam->readable.count; i++) {
+        struct table_name name = exam->readable.names[i];
+        table_name_key(name, &key);
+        if (!map_get(&keyed, key.bytes, key.size))
+            culprits_add(exam, &keyless, name, key_fix(exam, name));
+    }
+    if (keyless.count)
+        exam_warn(exam, "table_keys", buffer_text(&keyless.fixes),
+                  "No primary key, and no unique index of NOT NULL columns: %s. Such a table is "
+                  "not captured; it fails, while the others flow.",
+                  keyless.names);
+    else if (exam->readable.count)
+        exam_pass(exam, "table_keys", "Every table has a key.");
+    culprits_free(&keyless);
+    buffer_free(&key);
+    map_free(&keyed, NULL);
+}
+
+void tables_check_cascades(struct exam *exam)
+{
+    /* From 9.6 the server performs cascades above InnoDB, and logs them, unless this is ON. */
+    if (exam_variable_is(exam, "innodb_native_foreign_keys", "OFF"))
+        return;
+    struct result rows = query_dbs(
+        exam, "foreign_key_cascades",
+        "SELECT DISTINCT CAST(constraint_schema AS BINARY), CAST(table_name AS BINARY) "
+        "FROM information_schema.referential_constraints WHERE constraint_schema",
+        exam->dbs,
+        "AND (delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL'))");
+    struct culprits children = {0};
+    for (size_t row = 0; row < rows.row_count; row++)
+        if (is_wanted(exam, row_name(&rows, row)))
+            culprits_add(exam, &children, row_name(&rows, row), NULL);
+    if (children.count)
+        exam_warn(exam, "foreign_key_cascades",
+                  "Make those foreign keys ON DELETE RESTRICT ON UPDATE RESTRICT, or use MySQL 9.6 "
+                  "or later with innodb_native_foreign_keys = OFF. Until then, run `tailrace "
+                  "resnapshot TABLE` after a cascade.",
+                  "Foreign keys cascade into %s. InnoDB does not log the rows that CASCADE or SET "
+                  "NULL changes, so the warehouse keeps them as they were.",
+                  children.names);
+    culprits_free(&children);
+}

@@ -1,0 +1,115 @@
+"""TLS to the source, in each mode, with certificates made here."""
+
+import subprocess
+
+import pytest
+
+from lab.findings import Findings
+
+
+@pytest.fixture(scope="module")
+def certs(tmp_path_factory):
+    """Two authorities, and the first one's certificates for `localhost` and for a client."""
+    home = tmp_path_factory.mktemp("certs")
+
+    def make(name, subject, *more):
+        command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
+        command += ["-subj", f"/CN={subject}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
+        subprocess.run([*command, *more], cwd=home, check=True, capture_output=True)
+
+    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
+    make("ca", "Right authority")
+    make("other", "Wrong authority")
+    make("server", "localhost", *signed, "-addext", "subjectAltName=DNS:localhost")
+    make("client", "cdc", *signed)
+    return home
+
+
+@pytest.fixture(scope="module")
+def secure_server(session_lab, start_mysql, certs):
+    server = start_mysql()
+    server.stop()
+    # AppArmor may let mysqld read nothing but its data directory, where it looks for these.
+    copies = {"ca.pem": "ca.pem", "server.pem": "server-cert.pem", "server.key": "server-key.pem"}
+    for ours, theirs in copies.items():
+        (server.home / theirs).write_bytes((certs / ours).read_bytes())
+    server.start()
+    yield server
+    session_lab.discard(server)
+
+
+@pytest.fixture
+def server(secure_server):
+    """Its account can only log in over TLS."""
+    secure_server.reset()
+    secure_server.sql("ALTER USER cdc REQUIRE SSL", "CREATE TABLE app.t (id INT PRIMARY KEY, b BLOB)")
+    return secure_server
+
+
+def tls(mode, **files):
+    settings = "".join(f' {name}_file = "{path}";' for name, path in files.items())
+    return f'tls = {{ mode = "{mode}";{settings} }};'
+
+
+def test_the_default_encrypts(lab, server):
+    Findings(lab, server.url).one("connection", "pass", "with TLS")
+
+
+def test_disabled_does_not(lab, server):
+    Findings(lab, server.url, source=tls("disabled")).one("connection", "fail", "Access denied")
+    server.sql("ALTER USER cdc REQUIRE NONE", "FLUSH PRIVILEGES")  # Forgets the cached password.
+    Findings(lab, server.url, source=tls("disabled")).one("connection", "pass", "without TLS")
+
+
+@pytest.mark.parametrize(
+    ("mode", "ca", "host", "accepted"),
+    [
+        ("required", None, "127.0.0.1", True),
+        ("verify_ca", "ca.pem", "127.0.0.1", True),
+        ("verify_ca", "other.pem", "localhost", False),
+        ("verify_identity", "ca.pem", "localhost", True),
+        ("verify_identity", "ca.pem", "127.0.0.1", False),
+        ("verify_identity", "other.pem", "localhost", False),
+        ("verify_identity", "ca.key", "localhost", False),
+        ("verify_identity", None, "localhost", False),
+    ],
+)
+def test_verification(lab, server, certs, mode, ca, host, accepted):
+    url = server.url.replace("127.0.0.1", host)
+    found = Findings(lab, url, source=tls(mode, **({"ca": certs / ca} if ca else {})))
+    if accepted:
+        found.one("connection", "pass", "with TLS")
+    else:
+        assert "source.tls" in found.one("connection", "fail")["fix"]
+
+
+def test_a_client_certificate(lab, server, certs):
+    server.sql("ALTER USER cdc REQUIRE SUBJECT '/CN=cdc'")
+    Findings(lab, server.url).one("connection", "fail", "Access denied")
+    settings = tls("required", cert=certs / "client.pem", key=certs / "client.key")
+    assert Findings(lab, server.url, source=settings).ok
+
+
+def test_a_server_without_tls(lab, new_mysql):
+    server = new_mysql("--loose-ssl=0", "--tls-version=")
+    for mode in ("required", "verify_ca", "verify_identity"):
+        found = Findings(lab, server.url, source=tls(mode))
+        assert "source.tls" in found.one("connection", "fail")["fix"]
+    Findings(lab, server.url).one("connection", "pass", "without TLS")
+
+
+def test_run_refuses_a_wrong_authority(new_agent, server, certs):
+    agent = new_agent(source=server, source_settings=tls("verify_ca", ca=certs / "other.pem"))
+    assert "certificate" in agent.run("run", expect=3).stderr
+
+
+def test_copying_and_streaming(new_agent, server, certs):
+    server.sql("INSERT app.t VALUES (1, 'copied')")
+    url = server.url.replace("127.0.0.1", "localhost")
+    agent = new_agent(source=url, source_settings=tls("verify_identity", ca=certs / "ca.pem"))
+    agent.start()
+    agent.wait()
+    server.sql("INSERT app.t VALUES (2, REPEAT('x', 60000))")  # Several TLS records.
+    agent.wait()
+    rows = agent.sql("SELECT id, length(b), _cdc_op FROM app.t ORDER BY id")
+    assert rows == [(1, 6, "r"), (2, 60000, "c")]
