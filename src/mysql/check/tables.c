@@ -172,8 +172,9 @@ void tables_check_patterns(struct exam *exam)
                   exam->wanted.count == 1 ? "" : "s");
 }
 
-/* Grouping is by bytes, because 5.7 compares these names without letter case. */
-static void load_keyed(struct exam *exam, struct map *keyed)
+/* False if the server did not answer. Grouping is by bytes, because 5.7 compares these names
+ * without letter case. */
+static bool load_keyed(struct exam *exam, struct map *keyed)
 {
     exam_try(exam, "SET SESSION show_gipk_in_create_table_and_information_schema = ON", NULL);
     struct result rows = query_dbs(
@@ -188,6 +189,7 @@ static void load_keyed(struct exam *exam, struct map *keyed)
         map_put(keyed, key.bytes, key.size, exam);
     }
     buffer_free(&key);
+    return rows.column_count > 0;
 }
 
 /* An invisible column leaves SELECT * and INSERT without a column list as they were. */
@@ -205,7 +207,8 @@ void tables_check_keys(struct exam *exam)
     struct map keyed = {0};
     struct buffer key = {0};
     struct culprits keyless = {0};
-    load_keyed(exam, &keyed);
+    if (!load_keyed(exam, &keyed))
+        return;
     for (size_t i = 0; i < exam->readable.count; i++) {
         struct table_name name = exam->readable.names[i];
         table_name_key(name, &key);
@@ -215,7 +218,8 @@ void tables_check_keys(struct exam *exam)
     if (keyless.count)
         exam_warn(exam, "table_keys", buffer_text(&keyless.fixes),
                   "No primary key, and no unique index of NOT NULL columns: %s. Such a table is "
-                  "not captured; it fails, while the others flow.",
+                  "not captured; it fails, while the others flow. If it is partitioned, add the "
+                  "partitioning columns to the new key.",
                   keyless.names);
     else if (exam->readable.count)
         exam_pass(exam, "table_keys", "Every table has a key.");
