@@ -78,7 +78,12 @@ static bool run(struct client *client, const char *sql, MYSQL_RES **rows, struct
     if (mysql_real_query(client->mysql, sql, strlen(sql)) != 0)
         return client_fail(client, err);
     *rows = mysql_store_result(client->mysql);
-    return *rows || mysql_field_count(client->mysql) == 0 || client_fail(client, err);
+    if (!*rows && mysql_field_count(client->mysql) != 0)
+        return client_fail(client, err);
+    /* A CALL has further results, which would stand in the way of the next statement. */
+    while (mysql_more_results(client->mysql) && mysql_next_result(client->mysql) == 0)
+        mysql_free_result(mysql_store_result(client->mysql));
+    return true;
 }
 
 bool client_execute(struct client *client, const char *sql, struct error *err)

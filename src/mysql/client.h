@@ -9,7 +9,8 @@ struct client;
 
 /* What the server said of itself when the connection opened. */
 struct server_info {
-    const char *address; /* host:port, for messages */
+    const char *address;    /* host:port, for messages */
+    const char *tls_cipher; /* NULL without TLS */
     const char *version_text;
     unsigned version; /* 80402 for 8.4.2 */
     bool mariadb;
@@ -35,6 +36,12 @@ static inline const char *result_text(const struct result *result, size_t row, s
 struct client *client_open(const struct source_options *options, const struct endpoint *host,
                            struct stop *stop, struct error *err);
 void client_close(struct client *client);
+
+/* client_open in two steps, for a server that may not be MySQL. Between them, its server_info has
+ * only the address, the cipher, and the version from its greeting. */
+struct client *client_log_in(const struct source_options *options, const struct endpoint *host,
+                             struct stop *stop, struct error *err);
+MUST_CHECK bool client_start_session(struct client *client, struct error *err);
 
 const struct server_info *client_server(const struct client *client);
 

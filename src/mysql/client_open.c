@@ -178,7 +178,7 @@ static bool log_in(struct client *client, const struct source_options *options,
     /* A NULL password would be taken from the environment. */
     const char *password = options->password ? options->password : "";
     if (!mysql_real_connect(client->mysql, host->host, options->user, password, NULL, host->port,
-                            NULL, 0))
+                            NULL, CLIENT_MULTI_RESULTS))
         return fail_to_connect(client, err);
     client->ticket = stop_watch(client->stop, client_socket(client));
 
@@ -247,8 +247,8 @@ static bool read_server_info(struct client *client, struct error *err)
     return true;
 }
 
-struct client *client_open(const struct source_options *options, const struct endpoint *host,
-                           struct stop *stop, struct error *err)
+struct client *client_log_in(const struct source_options *options, const struct endpoint *host,
+                             struct stop *stop, struct error *err)
 {
     pthread_once(&library_once, start_library);
     struct client *client = mem_new(1, sizeof *client);
@@ -257,8 +257,26 @@ struct client *client_open(const struct source_options *options, const struct en
     client->ticket = -1;
     client->server.address = arena_printf(
         &client->arena, strchr(host->host, ':') ? "[%s]:%u" : "%s:%u", host->host, host->port);
-    if (log_in(client, options, host, err) && set_session(client, err) &&
-        read_server_info(client, err))
+    if (!log_in(client, options, host, err)) {
+        client_close(client);
+        return NULL;
+    }
+    client->server.tls_cipher = mysql_get_ssl_cipher(client->mysql);
+    client->server.version_text = mysql_get_server_info(client->mysql);
+    client->server.version = parse_version(client->server.version_text);
+    return client;
+}
+
+bool client_start_session(struct client *client, struct error *err)
+{
+    return set_session(client, err) && read_server_info(client, err);
+}
+
+struct client *client_open(const struct source_options *options, const struct endpoint *host,
+                           struct stop *stop, struct error *err)
+{
+    struct client *client = client_log_in(options, host, stop, err);
+    if (client && client_start_session(client, err))
         return client;
     client_close(client);
     return NULL;

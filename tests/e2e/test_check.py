@@ -63,7 +63,7 @@ def test_connection(check, source):
     away = f"127.0.0.1:{free_port()}"
     check(url=f"mysql://cdc@{away}").one("connection", "fail", away)
     refused = check(url=source.url.replace("secret-pw", "wrong-pw"))
-    refused.one("connection", "fail", "Access denied")
+    refused.one("connection", "fail", "error 1045")
     assert "wrong-pw" not in str(refused.all)
     for url in (source.url.replace("@", f"@{away},"), f"{source.url},{away}"):
         found = check(url=url)
@@ -76,7 +76,7 @@ def test_run_waits_for_a_server_but_not_for_a_password(new_agent, source):
     new_agent(source=source.url.replace("secret-pw", "wrong")).run("run", expect=3)
     agent = new_agent(source=f"mysql://cdc@127.0.0.1:{free_port()}")
     agent.start()
-    agent.wait_for_output("(?s)cannot connect.*")
+    agent.wait_for_output("cannot connect")
     agent.stop()
 
 
@@ -212,6 +212,8 @@ def test_fixes_quote_awkward_names(check, source):
 @pytest.mark.parametrize("mandatory", [False, True])
 def test_grants_through_a_role(check, mend, source, mandatory):
     needs(source, 8)
+    if source.sql("SHOW VARIABLES LIKE 'activate_mandatory_roles'"):
+        source.sql("SET GLOBAL activate_mandatory_roles = OFF")
     source.sql(
         "REVOKE ALL, GRANT OPTION FROM cdc",
         "CREATE ROLE reader, inner_role",

@@ -34,6 +34,7 @@ def secure_server(session_lab, start_mysql, certs):
     for ours, theirs in copies.items():
         (server.home / theirs).write_bytes((certs / ours).read_bytes())
     server.start()
+    server.sql("CREATE TABLE app.t (id INT PRIMARY KEY, b BLOB)")
     yield server
     session_lab.discard(server)
 
@@ -41,8 +42,7 @@ def secure_server(session_lab, start_mysql, certs):
 @pytest.fixture
 def server(secure_server):
     """Its account can only log in over TLS."""
-    secure_server.reset()
-    secure_server.sql("ALTER USER cdc REQUIRE SSL", "CREATE TABLE app.t (id INT PRIMARY KEY, b BLOB)")
+    secure_server.sql("ALTER USER cdc REQUIRE SSL", "DELETE FROM app.t")
     return secure_server
 
 
@@ -56,7 +56,7 @@ def test_the_default_encrypts(lab, server):
 
 
 def test_disabled_does_not(lab, server):
-    Findings(lab, server.url, source=tls("disabled")).one("connection", "fail", "Access denied")
+    Findings(lab, server.url, source=tls("disabled")).one("connection", "fail", "error 1045")
     server.sql("ALTER USER cdc REQUIRE NONE", "FLUSH PRIVILEGES")  # Forgets the cached password.
     Findings(lab, server.url, source=tls("disabled")).one("connection", "pass", "without TLS")
 
@@ -85,7 +85,7 @@ def test_verification(lab, server, certs, mode, ca, host, accepted):
 
 def test_a_client_certificate(lab, server, certs):
     server.sql("ALTER USER cdc REQUIRE SUBJECT '/CN=cdc'")
-    Findings(lab, server.url).one("connection", "fail", "Access denied")
+    Findings(lab, server.url).one("connection", "fail", "error 1045")
     settings = tls("required", cert=certs / "client.pem", key=certs / "client.key")
     assert Findings(lab, server.url, source=settings).ok
 
