@@ -1,0 +1,8 @@
+/* Reaching a server. */
+#pragma once
+
+#include "postgres/pg.h"
+
+/* A blocking connection. ERROR_USAGE for a malformed URL, ERROR_SETUP if the server refuses the
+ * role or the database, and otherwise ERROR_RETRY. */
+PGconn *pg_connect(const struct pg_options *options, struct stop *stop, struct error *err);

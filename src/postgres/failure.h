@@ -1,0 +1,11 @@
+/* libpq's failures as our errors, without the row values that a server's text may quote.
+ * Each returns false. */
+#pragma once
+
+#include "postgres/pg.h"
+
+bool pg_failure_to_connect(const PGconn *conn, struct error *err);
+bool pg_failure_of_link(const PGconn *conn, struct error *err);
+
+/* For a result that has an SQLSTATE. `table_id` is 0 unless the statement concerned one table. */
+bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct error *err);

@@ -1,0 +1,288 @@
+/* The connection blocks, which bounds libpq's output buffer. That cannot deadlock a pipeline:
+ * while libpq waits to write, it also takes in whatever the server sends. */
+#include "postgres/pg.h"
+
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/mem.h"
+#include "postgres/connect.h"
+#include "postgres/failure.h"
+
+enum {
+    FORMAT_BINARY = 1,
+    OID_INT8 = 20,
+    COPY_MESSAGE_BYTES = 256 * 1024,
+};
+
+struct pg {
+    PGconn *conn;
+    struct stop *stop;
+    int ticket;
+    bool broken;          /* libpq refused to queue something */
+    struct buffer queued; /* a uint32_t table id for each result to come */
+    struct map prepared;  /* SQL to statement name */
+    uint64_t prepared_count;
+    struct arena scratch;
+    uint32_t copy_table_id;
+    char sqlstate[6];
+    struct buffer failed_relation;
+};
+
+/* The join passes over settings that this server's version lacks. Windows cannot watch a client
+ * during a statement; elsewhere, that frees a killed agent's locks. */
+static const char SESSION_SQL[] =
+    "SELECT pg_catalog.set_config(name, wanted, false) FROM (VALUES"
+    " ('search_path', 'pg_catalog, pg_temp'), ('TimeZone', 'UTC'), ('jit', 'off'),"
+    " ('standard_conforming_strings', 'on'), ('row_security', 'off'),"
+    " ('client_min_messages', 'error'), ('default_transaction_isolation', 'read committed'),"
+    " ('statement_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),"
+    " ('idle_in_transaction_session_timeout', '0'), ('lock_timeout', $1::text),"
+    " ('tcp_user_timeout', $1::text), ('tcp_keepalives_idle', $2::text),"
+    " ('tcp_keepalives_interval', $2::text),"
+    " ('synchronous_commit',"
+    "  pg_catalog.replace(pg_catalog.current_setting('synchronous_commit'), 'off', 'local')),"
+    " ('client_connection_check_interval',"
+    "  CASE WHEN pg_catalog.version() ~* 'windows|visual c|mingw' THEN '0' ELSE '1s' END)"
+    ") AS ours (name, wanted) JOIN pg_catalog.pg_settings USING (name)";
+
+struct pg *pg_open(const struct pg_options *options, struct stop *stop, struct error *err)
+{
+    PGconn *conn = pg_connect(options, stop, err);
+    if (!conn)
+        return NULL;
+    struct pg *pg = mem_new(1, sizeof *pg);
+    pg->conn = conn;
+    pg->stop = stop;
+    pg->ticket = stop_watch(stop, PQsocket(conn));
+    pg->broken = !PQenterPipelineMode(conn);
+    pg_send(pg, SESSION_SQL,
+            PG_PARAMS(pg_int(options->timeout_ms), pg_int(options->timeout_ms / 4000 + 1)));
+    if (pg_wait(pg, err))
+        return pg;
+    pg_close(pg);
+    return NULL;
+}
+
+void pg_close(struct pg *pg)
+{
+    if (!pg)
+        return;
+    PQfinish(pg->conn);
+    stop_unwatch(pg->stop, pg->ticket);
+    buffer_free(&pg->queued);
+    buffer_free(&pg->failed_relation);
+    map_free(&pg->prepared, free);
+    arena_free(&pg->scratch);
+    free(pg);
+}
+
+static void note_queued(struct pg *pg, int accepted, uint32_t table_id)
+{
+    if (accepted)
+        buffer_add(&pg->queued, &table_id, sizeof table_id);
+    else
+        pg->broken = true;
+}
+
+static const char *prepare(struct pg *pg, uint32_t table_id, const char *sql,
+                           struct pg_params params)
+{
+    size_t size = strlen(sql);
+    char *name = map_get(&pg->prepared, sql, size);
+    if (name)
+        return name;
+    name = mem_printf("s%llu", (unsigned long long)++pg->prepared_count);
+    map_put(&pg->prepared, sql, size, name);
+    Oid *types = arena_new(&pg->scratch, params.count, sizeof *types);
+    for (size_t i = 0; i < params.count; i++)
+        types[i] = params.items[i].kind == PG_PARAM_INT ? OID_INT8 : InvalidOid;
+    note_queued(pg, PQsendPrepare(pg->conn, name, sql, (int)params.count, types), table_id);
+    return name;
+}
+
+static int send_prepared(struct pg *pg, const char *name, struct pg_params params)
+{
+    const char **values = arena_new(&pg->scratch, params.count, sizeof *values);
+    int *sizes = arena_new(&pg->scratch, params.count, sizeof *sizes);
+    int *formats = arena_new(&pg->scratch, params.count, sizeof *formats);
+    for (size_t i = 0; i < params.count; i++) {
+        const struct pg_param *param = &params.items[i];
+        values[i] = param->bytes;
+        sizes[i] = (int)param->size;
+        formats[i] = param->kind != PG_PARAM_TEXT;
+        if (param->kind == PG_PARAM_INT) {
+            uint64_t big_endian = htobe64((uint64_t)param->integer);
+            values[i] = arena_copy(&pg->scratch, &big_endian, sizeof big_endian);
+            sizes[i] = sizeof big_endian;
+        }
+    }
+    return PQsendQueryPrepared(pg->conn, name, (int)params.count, values, sizes, formats,
+                               FORMAT_BINARY);
+}
+
+void pg_send_for(struct pg *pg, uint32_t table_id, const char *sql, struct pg_params params)
+{
+    if (pg->broken)
+        return;
+    int accepted = params.count
+                       ? send_prepared(pg, prepare(pg, table_id, sql, params), params)
+                       : PQsendQueryParams(pg->conn, sql, 0, NULL, NULL, NULL, NULL, FORMAT_BINARY);
+    note_queued(pg, accepted, table_id);
+    arena_reset(&pg->scratch);
+}
+
+void pg_send(struct pg *pg, const char *sql, struct pg_params params)
+{
+    pg_send_for(pg, 0, sql, params);
+}
+
+static bool fail(struct pg *pg, const PGresult *result, uint32_t table_id, struct error *err)
+{
+    const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *schema = PQresultErrorField(result, PG_DIAG_SCHEMA_NAME);
+    const char *table = PQresultErrorField(result, PG_DIAG_TABLE_NAME);
+    (void)snprintf(pg->sqlstate, sizeof pg->sqlstate, "%s", sqlstate ? sqlstate : "");
+    pg->failed_relation.size = 0;
+    if (schema && table) {
+        buffer_add_quoted(&pg->failed_relation, schema, '"');
+        buffer_add_byte(&pg->failed_relation, '.');
+        buffer_add_quoted(&pg->failed_relation, table, '"');
+    }
+    /* A skipped statement may have been a PREPARE. */
+    map_free(&pg->prepared, free);
+    if (sqlstate)
+        return pg_failure_of_statement(result, table_id, err);
+    pg->broken = true;
+    return pg_failure_of_link(pg->conn, err);
+}
+
+static bool succeeded(const PGresult *result)
+{
+    return PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK;
+}
+
+/* Reads every queued statement's result, and leaves the last in *last. */
+static bool collect(struct pg *pg, PGresult **last, struct error *err)
+{
+    size_t count = pg->queued.size / sizeof(uint32_t);
+    pg->queued.size = 0;
+    if (pg->broken || !PQpipelineSync(pg->conn))
+        return fail(pg, NULL, 0, err);
+    bool ok = true;
+    for (size_t i = 0; i < count && !pg->broken; i++) {
+        uint32_t table_id = 0;
+        memcpy(&table_id, pg->queued.bytes + i * sizeof table_id, sizeof table_id);
+        PQclear(*last);
+        *last = PQgetResult(pg->conn);
+        if (ok && !succeeded(*last))
+            ok = fail(pg, *last, table_id, err);
+        PQclear(PQgetResult(pg->conn)); /* the NULL that ends a statement's results */
+        pg->broken |= PQstatus(pg->conn) == CONNECTION_BAD;
+    }
+    PGresult *sync = pg->broken ? NULL : PQgetResult(pg->conn);
+    if (PQresultStatus(sync) != PGRES_PIPELINE_SYNC) {
+        if (ok || err->kind != ERROR_RETRY)
+            ok = fail(pg, NULL, 0, err);
+        pg->broken = true;
+    }
+    PQclear(sync);
+    return ok;
+}
+
+PGresult *pg_fetch(struct pg *pg, struct error *err)
+{
+    PGresult *last = NULL;
+    if (collect(pg, &last, err))
+        return last;
+    PQclear(last);
+    return NULL;
+}
+
+bool pg_wait(struct pg *pg, struct error *err)
+{
+    if (!pg->queued.size && !pg->broken)
+        return true;
+    PGresult *last = pg_fetch(pg, err);
+    bool ok = last != NULL;
+    PQclear(last);
+    return ok;
+}
+
+bool pg_failed_with(const struct pg *pg, const char *sqlstate)
+{
+    return strcmp(pg->sqlstate, sqlstate) == 0;
+}
+
+const char *pg_failed_relation(struct pg *pg)
+{
+    return buffer_text(&pg->failed_relation);
+}
+
+bool pg_rollback(struct pg *pg, struct error *err)
+{
+    if (!pg_wait(pg, err) && pg->broken)
+        return false;
+    map_free(&pg->prepared, free);
+    pg_send(pg, "ROLLBACK", PG_NO_PARAMS);
+    pg_send(pg, "DEALLOCATE ALL", PG_NO_PARAMS);
+    return pg_wait(pg, err);
+}
+
+bool pg_copy_begin(struct pg *pg, uint32_t table_id, const char *sql, struct error *err)
+{
+    if (!pg_wait(pg, err))
+        return false;
+    if (!PQexitPipelineMode(pg->conn))
+        return fail(pg, NULL, 0, err);
+    pg->copy_table_id = table_id;
+    PGresult *result = PQexec(pg->conn, sql);
+    bool ok = PQresultStatus(result) == PGRES_COPY_IN || fail(pg, result, table_id, err);
+    PQclear(result);
+    return ok;
+}
+
+bool pg_copy_write(struct pg *pg, struct span bytes, struct error *err)
+{
+    for (size_t at = 0; at < bytes.size; at += COPY_MESSAGE_BYTES) {
+        size_t size = bytes.size - at < COPY_MESSAGE_BYTES ? bytes.size - at : COPY_MESSAGE_BYTES;
+        if (PQputCopyData(pg->conn, (const char *)bytes.bytes + at, (int)size) != 1)
+            return fail(pg, NULL, 0, err);
+    }
+    return true;
+}
+
+bool pg_copy_end(struct pg *pg, struct error *err)
+{
+    if (PQputCopyEnd(pg->conn, NULL) != 1)
+        return fail(pg, NULL, 0, err);
+    PGresult *result = PQgetResult(pg->conn);
+    bool ok = succeeded(result) || fail(pg, result, pg->copy_table_id, err);
+    PQclear(result);
+    PQclear(PQgetResult(pg->conn));
+    pg->broken |= !PQenterPipelineMode(pg->conn);
+    return ok;
+}
+
+const char *pg_get_text(const PGresult *rows, int row, int column)
+{
+    return PQgetisnull(rows, row, column) ? NULL : PQgetvalue(rows, row, column);
+}
+
+struct span pg_get_bytes(const PGresult *rows, int row, int column)
+{
+    return (struct span){(const uint8_t *)PQgetvalue(rows, row, column),
+                         (size_t)PQgetlength(rows, row, column)};
+}
+
+int64_t pg_get_int(const PGresult *rows, int row, int column)
+{
+    struct span field = pg_get_bytes(rows, row, column);
+    uint64_t number = field.size && field.bytes[0] & 0x80 ? UINT64_MAX : 0;
+    for (size_t i = 0; i < field.size; i++)
+        number = number << 8 | field.bytes[i];
+    return (int64_t)number;
+}

@@ -1,0 +1,93 @@
+/* A PostgreSQL connection, used by one thread at a time.
+ *
+ * Statements are queued in a libpq pipeline, and cost one round trip together at the next pg_wait
+ * or pg_fetch. The first failure there skips the rest. Its kind is ERROR_RETRY if the server is
+ * away or gave up, and otherwise ERROR_SETUP; but for a statement queued with a table id it is
+ * ERROR_BUSY (a lock time-out), ERROR_STALE (a table or column is missing) or ERROR_TABLE. */
+#pragma once
+
+#include <libpq-fe.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/stop.h"
+
+struct pg_options {
+    const char *url;      /* anything that libpq accepts */
+    const char *password; /* or NULL */
+    int64_t timeout_ms;   /* for connecting, for a silent network, and for a lock */
+};
+
+/* Text, a value in binary form, or a bigint. */
+struct pg_param {
+    enum {
+        PG_PARAM_TEXT,
+        PG_PARAM_BINARY,
+        PG_PARAM_INT,
+    } kind;
+    const void *bytes; /* NULL is SQL's NULL */
+    size_t size;
+    int64_t integer;
+};
+
+struct pg_params {
+    const struct pg_param *items;
+    size_t count;
+};
+
+#define PG_NO_PARAMS ((struct pg_params){0})
+#define PG_PARAMS(...)                                    \
+    ((struct pg_params){(struct pg_param[]){__VA_ARGS__}, \
+                        COUNT_OF(((struct pg_param[]){__VA_ARGS__}))})
+
+static inline struct pg_param pg_text(const char *text)
+{
+    return (struct pg_param){.kind = PG_PARAM_TEXT, .bytes = text};
+}
+
+static inline struct pg_param pg_binary(struct span bytes)
+{
+    const void *start = bytes.size ? (const void *)bytes.bytes : "";
+    return (struct pg_param){.kind = PG_PARAM_BINARY, .bytes = start, .size = bytes.size};
+}
+
+static inline struct pg_param pg_int(int64_t integer)
+{
+    return (struct pg_param){.kind = PG_PARAM_INT, .integer = integer};
+}
+
+struct pg;
+
+/* The session's settings are ours, whatever the role's or the database's defaults are. Raising
+ * the stop fails every call with ERROR_RETRY. */
+struct pg *pg_open(const struct pg_options *options, struct stop *stop, struct error *err);
+void pg_close(struct pg *pg);
+
+/* Queues one statement, and keeps nothing of the arguments. One with parameters is prepared once
+ * and reused. */
+void pg_send(struct pg *pg, const char *sql, struct pg_params params);
+void pg_send_for(struct pg *pg, uint32_t table_id, const char *sql, struct pg_params params);
+
+MUST_CHECK bool pg_wait(struct pg *pg, struct error *err);
+
+/* pg_wait that gives the last statement's rows, to read with pg_get_* and free with PQclear. */
+PGresult *pg_fetch(struct pg *pg, struct error *err);
+
+/* Whether the last failure had this SQLSTATE. */
+bool pg_failed_with(const struct pg *pg, const char *sqlstate);
+
+/* The table that the server named in the last failure, as "schema"."table", or "". */
+const char *pg_failed_relation(struct pg *pg);
+
+/* Ends any transaction, and ignores what became of the queued statements. */
+MUST_CHECK bool pg_rollback(struct pg *pg, struct error *err);
+
+/* COPY FROM STDIN. No statement may be queued between begin and end. */
+MUST_CHECK bool pg_copy_begin(struct pg *pg, uint32_t table_id, const char *sql, struct error *err);
+MUST_CHECK bool pg_copy_write(struct pg *pg, struct span bytes, struct error *err);
+MUST_CHECK bool pg_copy_end(struct pg *pg, struct error *err);
+
+/* Text is NULL for SQL's NULL. An integer of any width, or a boolean, is 0 for it. */
+const char *pg_get_text(const PGresult *rows, int row, int column);
+struct span pg_get_bytes(const PGresult *rows, int row, int column);
+int64_t pg_get_int(const PGresult *rows, int row, int column);

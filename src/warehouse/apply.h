@@ -1,0 +1,20 @@
+/* Changes on their way to published tables. */
+#pragma once
+
+#include "warehouse/conn.h"
+
+/* struct sink_ops' apply. */
+bool apply_record(struct sink_conn *conn, uint32_t table_id, const struct record *record,
+                  int64_t version, struct error *err);
+
+/* Queues the MERGEs of all buffered changes, in the open transaction. */
+void apply_flush(struct sink_conn *conn);
+
+/* After a flush: has the table's published schema read again when it is next needed. */
+void apply_forget(struct sink_conn *conn, uint32_t table_id);
+
+/* Drops all buffered changes, and forgets every table. */
+void apply_discard(struct sink_conn *conn);
+
+/* The id of the table that was written under this quoted, qualified name, or 0. */
+uint32_t apply_find_table(const struct sink_conn *conn, const char *relation);

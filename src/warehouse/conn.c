@@ -1,0 +1,113 @@
+#include "warehouse/conn.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+void conn_begin(struct sink_conn *conn)
+{
+    if (!conn->in_transaction)
+        pg_send(conn->pg, "BEGIN", PG_NO_PARAMS);
+    conn->in_transaction = true;
+}
+
+bool conn_commit(struct sink_conn *conn, struct error *err)
+{
+    pg_send(conn->pg, "COMMIT", PG_NO_PARAMS);
+    conn->in_transaction = false;
+    arena_reset(&conn->scratch);
+    return conn_wait(conn, err);
+}
+
+bool conn_advise(struct error *err)
+{
+    if (err->hint[0])
+        return false;
+    if (err->kind == ERROR_TABLE)
+        error_hint(err, "Remove or relax the constraint, index, trigger or missing right that "
+                        "stands in the way in the warehouse, or correct the row at the source; "
+                        "then run `tailrace resnapshot` for the table.");
+    else if (err->kind == ERROR_BUSY)
+        error_hint(err, "End the warehouse session that holds a lock on the table; pg_locks "
+                        "shows it.");
+    else if (err->kind == ERROR_SETUP)
+        error_hint(err, "Run `tailrace check-my-server` to test the warehouse.");
+    return false;
+}
+
+bool conn_wait(struct sink_conn *conn, struct error *err)
+{
+    return pg_wait(conn->pg, err) || conn_advise(err);
+}
+
+PGresult *conn_fetch(struct sink_conn *conn, struct error *err)
+{
+    PGresult *rows = pg_fetch(conn->pg, err);
+    if (!rows)
+        conn_advise(err);
+    return rows;
+}
+
+bool conn_fetch_int(struct sink_conn *conn, const char *sql, struct pg_params params, int64_t *out,
+                    struct error *err)
+{
+    pg_send(conn->pg, sql, params);
+    PGresult *rows = conn_fetch(conn, err);
+    if (!rows)
+        return false;
+    *out = PQntuples(rows) ? pg_get_int(rows, 0, 0) : 0;
+    PQclear(rows);
+    return true;
+}
+
+void conn_set_lock_timeout(struct sink_conn *conn, const char *timeout)
+{
+    if (!timeout)
+        timeout = arena_printf(&conn->scratch, "%" PRId64, conn->options->timeout_ms);
+    pg_send(conn->pg, "SELECT set_config('lock_timeout', $1, true)", PG_PARAMS(pg_text(timeout)));
+}
+
+/* A plan that was made while a table was small is kept when the table has grown. */
+static void set_planner(struct sink_conn *conn, const char *value, bool locally)
+{
+    pg_send(conn->pg,
+            "SELECT set_config('enable_' || method, $1, $2 <> 0) FROM"
+            " unnest('{seqscan,bitmapscan,hashjoin,mergejoin,material,memoize}'::text[]) AS method",
+            PG_PARAMS(pg_text(value), pg_int(locally)));
+}
+
+void conn_hold_planner(struct sink_conn *conn)
+{
+    pg_send(conn->pg, "SET plan_cache_mode = force_generic_plan", PG_NO_PARAMS);
+    set_planner(conn, "off", false);
+}
+
+void conn_free_planner(struct sink_conn *conn, bool freed)
+{
+    set_planner(conn, freed ? "on" : "off", true);
+}
+
+void conn_lock_setup(struct sink_conn *conn)
+{
+    /* "tail" and "race" in ASCII. */
+    pg_send(conn->pg, "SELECT pg_advisory_xact_lock(1952541036, 1918985061)", PG_NO_PARAMS);
+}
+
+struct pg_param conn_stream(const struct sink_conn *conn)
+{
+    return pg_text(conn->options->stream);
+}
+
+struct pg_param conn_numbers(struct sink_conn *conn, const uint64_t *numbers, size_t count)
+{
+    struct buffer list = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(&list, "%s%" PRIu64, i ? "," : "", numbers[i]);
+    const char *text = arena_printf(&conn->scratch, "{%s}", buffer_text(&list));
+    buffer_free(&list);
+    return pg_text(text);
+}
+
+uint64_t conn_stream_hash(const struct sink_conn *conn)
+{
+    return XXH64(conn->options->stream, strlen(conn->options->stream), 0);
+}

@@ -1,0 +1,65 @@
+/* What the warehouse's files share: a connection and its transaction. */
+#pragma once
+
+#include "base/map.h"
+#include "model/sink.h"
+#include "postgres/pg.h"
+#include "warehouse/changes.h"
+#include "warehouse/encode.h"
+
+/* The range that a loader is sending. */
+struct load {
+    struct layout *layout;
+    uint32_t table_id;
+    uint64_t epoch;
+    int64_t version;
+    struct replacements replaced;
+};
+
+struct sink_conn {
+    const struct sink_options *options;
+    struct pg *pg;
+    struct arena scratch; /* for one call's SQL */
+    struct buffer bytes;  /* encoded values on their way */
+    bool in_transaction;
+
+    /* The applier's. */
+    int64_t sequence;       /* of the checkpoint, as this connection last wrote it */
+    struct buffer requests; /* uint64_t ids of those taken */
+    struct map targets;     /* table id to struct target */
+    struct changes changes;
+
+    struct load load;
+};
+
+/* Opens the transaction unless it is open. */
+void conn_begin(struct sink_conn *conn);
+MUST_CHECK bool conn_commit(struct sink_conn *conn, struct error *err);
+
+/* pg_wait and pg_fetch, with a remedy added to a failure. */
+MUST_CHECK bool conn_wait(struct sink_conn *conn, struct error *err);
+PGresult *conn_fetch(struct sink_conn *conn, struct error *err);
+
+/* Queues a statement and gives the first column of its first row, or 0 if it has none. */
+MUST_CHECK bool conn_fetch_int(struct sink_conn *conn, const char *sql, struct pg_params params,
+                               int64_t *out, struct error *err);
+
+/* Adds the remedy for an error's kind, unless it has one. Returns false. */
+bool conn_advise(struct error *err);
+
+/* Until the transaction ends; NULL restores the session's. */
+void conn_set_lock_timeout(struct sink_conn *conn, const char *timeout);
+
+/* Holds the planner to index lookups for the session, or frees it until the transaction ends. */
+void conn_hold_planner(struct sink_conn *conn);
+void conn_free_planner(struct sink_conn *conn, bool freed);
+
+/* Queues a wait for the lock under which all streams create state and claim names. */
+void conn_lock_setup(struct sink_conn *conn);
+
+/* The stream's name, and a bigint[] in the scratch arena. */
+struct pg_param conn_stream(const struct sink_conn *conn);
+struct pg_param conn_numbers(struct sink_conn *conn, const uint64_t *numbers, size_t count);
+
+/* Stands for the stream in its advisory lock and in the names of its shadow tables. */
+uint64_t conn_stream_hash(const struct sink_conn *conn);

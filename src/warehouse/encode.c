@@ -1,0 +1,284 @@
+#include "warehouse/encode.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "warehouse/types.h"
+
+enum {
+    DAYS_1970_TO_2000 = 10957,
+    NUMERIC_NEGATIVE = 0x4000,
+    JSONB_VERSION = 1,
+};
+
+#define MICROSECONDS_1970_TO_2000 (UINT64_C(86400000000) * DAYS_1970_TO_2000)
+
+static void patch_be32(struct buffer *out, size_t at, size_t number)
+{
+    uint32_t big_endian = htobe32((uint32_t)number);
+    memcpy(out->bytes + at, &big_endian, sizeof big_endian);
+}
+
+static bool all_digits(const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (text[i] < '0' || text[i] > '9')
+            return false;
+    return true;
+}
+
+/* Four 16-bit words (group count, weight of the first group, sign, scale), then groups of four
+ * digits, aligned at the point. The server strips groups of zeros from both ends. */
+static bool add_numeric(const char *text, size_t size, struct buffer *out)
+{
+    bool negative = size > 0 && text[0] == '-';
+    text += negative;
+    size -= negative;
+    const char *point = size ? memchr(text, '.', size) : NULL;
+    size_t whole = point ? (size_t)(point - text) : size;
+    size_t scale = point ? size - whole - 1 : 0;
+    if (whole + scale == 0 || !all_digits(text, whole) || !all_digits(text + size - scale, scale))
+        return false;
+    size_t whole_groups = (whole + 3) / 4;
+    buffer_add_be(out, whole_groups + (scale + 3) / 4, 2);
+    buffer_add_be(out, (uint16_t)(whole_groups - 1), 2);
+    buffer_add_be(out, negative ? NUMERIC_NEGATIVE : 0, 2);
+    buffer_add_be(out, scale, 2);
+    size_t filled = 4 * whole_groups - whole;
+    unsigned group = 0;
+    for (size_t i = 0; i < size || filled > 0; i++) {
+        if (i < size && text[i] == '.')
+            continue;
+        group = 10 * group + (i < size ? (unsigned)(text[i] - '0') : 0);
+        if (++filled == 4) {
+            buffer_add_be(out, group, 2);
+            filled = group = 0;
+        }
+    }
+    return true;
+}
+
+static void add_text(struct span text, uint64_t *nuls, struct buffer *out)
+{
+    const uint8_t *nul = NULL;
+    while (text.size && (nul = memchr(text.bytes, 0, text.size))) {
+        size_t before = (size_t)(nul - text.bytes);
+        buffer_add(out, text.bytes, before);
+        buffer_add_text(out, "\xe2\x90\x80"); /* U+2400 */
+        ++*nuls;
+        text = (struct span){nul + 1, text.size - before - 1};
+    }
+    buffer_add(out, text.bytes, text.size);
+}
+
+static void add_json(struct span text, uint64_t *nuls, struct buffer *out)
+{
+    buffer_add_byte(out, JSONB_VERSION);
+    size_t at = out->size;
+    add_text(text, nuls, out);
+    /* Stepping over each escape tells \u0000 from an escaped backslash and "u0000". */
+    uint8_t *escape = NULL;
+    while (at < out->size && (escape = memchr(out->bytes + at, '\\', out->size - at))) {
+        at = (size_t)(escape - out->bytes) + 2;
+        if (at + 4 <= out->size && memcmp(escape, "\\u0000", 6) == 0) {
+            escape[2] = '2';
+            escape[3] = '4';
+            ++*nuls;
+        }
+    }
+}
+
+/* Dimensions, has-NULLs, element type, length, lower bound; then the elements as fields. */
+static bool add_vector(struct span floats, struct buffer *out)
+{
+    buffer_add_be(out, 1, 4);
+    buffer_add_be(out, 0, 4);
+    buffer_add_be(out, OID_FLOAT4, 4);
+    buffer_add_be(out, floats.size / 4, 4);
+    buffer_add_be(out, 1, 4);
+    for (size_t at = 0; at + 4 <= floats.size; at += 4) {
+        uint32_t bits = 0;
+        memcpy(&bits, floats.bytes + at, sizeof bits);
+        buffer_add_be(out, 4, 4);
+        buffer_add_be(out, le32toh(bits), 4);
+    }
+    return floats.size % 4 == 0;
+}
+
+static bool add_from_bytes(enum type type, struct span bytes, uint64_t *nuls, struct buffer *out)
+{
+    switch (type) {
+    case TYPE_DECIMAL:
+        return bytes.size && add_numeric((const char *)bytes.bytes, bytes.size, out);
+    case TYPE_VECTOR:
+        return add_vector(bytes, out);
+    case TYPE_TEXT:
+        add_text(bytes, nuls, out);
+        return true;
+    case TYPE_JSON:
+        add_json(bytes, nuls, out);
+        return true;
+    case TYPE_BYTES:
+    case TYPE_GEOMETRY:
+        buffer_add(out, bytes.bytes, bytes.size);
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* The count of bits, then the bits from the left of the first byte. */
+static bool add_bits(uint64_t bits, uint32_t count, struct buffer *out)
+{
+    if (count > 64)
+        return false;
+    uint32_t width = (count + 7) / 8;
+    buffer_add_be(out, count, 4);
+    buffer_add_be(out, bits << (8 * width - count), width);
+    return true;
+}
+
+static bool add_from_int(const struct column *column, int64_t integer, struct buffer *out)
+{
+    uint64_t bits = (uint64_t)integer;
+    char digits[24];
+    switch (column->type) {
+    case TYPE_INT16:
+        buffer_add_be(out, bits, 2);
+        return integer >= INT16_MIN && integer <= INT16_MAX;
+    case TYPE_INT32:
+        buffer_add_be(out, bits, 4);
+        return integer >= INT32_MIN && integer <= INT32_MAX;
+    case TYPE_INT64:
+        buffer_add_be(out, bits, 8);
+        return true;
+    case TYPE_UINT64:
+        return add_numeric(digits, (size_t)snprintf(digits, sizeof digits, "%" PRIu64, bits), out);
+    case TYPE_BIT:
+        return add_bits(bits, column->precision, out);
+    case TYPE_DATE:
+        buffer_add_be(out, bits - DAYS_1970_TO_2000, 4);
+        return true;
+    case TYPE_DATETIME:
+    case TYPE_TIMESTAMP:
+        buffer_add_be(out, bits - MICROSECONDS_1970_TO_2000, 8);
+        return true;
+    case TYPE_TIME:
+        buffer_add_be(out, bits, 8);
+        buffer_add_be(out, 0, 8); /* days and months */
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool add_from_real(enum type type, double real, struct buffer *out)
+{
+    if (type == TYPE_FLOAT) {
+        float narrow = (float)real;
+        uint32_t bits = 0;
+        memcpy(&bits, &narrow, sizeof bits);
+        buffer_add_be(out, bits, sizeof bits);
+        return true;
+    }
+    uint64_t bits = 0;
+    memcpy(&bits, &real, sizeof bits);
+    buffer_add_be(out, bits, sizeof bits);
+    return type == TYPE_DOUBLE;
+}
+
+static bool add_minus_infinity(enum type type, struct buffer *out)
+{
+    size_t width = type == TYPE_DATE ? 4 : 8;
+    buffer_add_be(out, UINT64_C(1) << (8 * width - 1), width);
+    return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP;
+}
+
+static bool add_contents(const struct column *column, const struct value *value, uint64_t *nuls,
+                         struct buffer *out)
+{
+    switch (value->kind) {
+    case VALUE_INT:
+        return add_from_int(column, value->integer, out);
+    case VALUE_REAL:
+        return add_from_real(column->type, value->real, out);
+    case VALUE_BYTES:
+        return add_from_bytes(column->type, (struct span){value->bytes, value->size}, nuls, out);
+    case VALUE_BAD_DATE:
+        return add_minus_infinity(column->type, out);
+    default:
+        return false;
+    }
+}
+
+static bool refuse(const struct column *column, const struct value *value, struct error *err)
+{
+    if (value->kind == VALUE_ABSENT)
+        return error_set(err, ERROR_STALE, "the log left out column \"%s\" of a changed row",
+                         column->name);
+    return error_set(err, ERROR_STALE, "a value does not fit the definition of column \"%s\"",
+                     column->name);
+}
+
+static bool add_field(const struct layout_column *column, const struct value *value,
+                      struct replacements *replaced, struct buffer *out, struct error *err)
+{
+    bool bad_date = value->kind == VALUE_BAD_DATE;
+    replaced->dates += bad_date;
+    if (bad_date && column->in_key && value->integer != 0) {
+        error_set(err, ERROR_TABLE, "key column \"%s\" holds a date that does not exist",
+                  column->source->name);
+        return error_hint(err, "Correct or delete that row at the source, then run "
+                               "`tailrace resnapshot` for the table.");
+    }
+    size_t start = out->size;
+    buffer_add_be(out, UINT32_MAX, 4);
+    if (!column->in_key && (bad_date || value->kind == VALUE_NULL))
+        return true;
+    if (!add_contents(column->source, value, &replaced->nuls, out))
+        return refuse(column->source, value, err);
+    patch_be32(out, start, out->size - start - 4);
+    return true;
+}
+
+bool encode_row(const struct layout *layout, const struct value *row, struct replacements *replaced,
+                struct buffer *out, struct error *err)
+{
+    size_t start = out->size;
+    for (size_t i = 0; i < layout->column_count; i++)
+        if (!add_field(&layout->columns[i], &row[i], replaced, out, err))
+            return false;
+    if (out->size - start <= ENCODE_MAX_ROW_BYTES)
+        return true;
+    error_set(err, ERROR_TABLE, "a row is over 1000 MB, which PostgreSQL cannot take");
+    return error_hint(err, "Shorten or delete it at the source, then run `tailrace resnapshot` "
+                           "for the table.");
+}
+
+bool encode_key(const struct layout *layout, const struct value *row, struct buffer *out,
+                struct error *err)
+{
+    struct replacements uncounted = {0};
+    for (size_t i = 0; i < layout->schema->key_count; i++) {
+        size_t at = layout->schema->key[i];
+        struct value value = row[at];
+        if (value.kind == VALUE_REAL && value.real == 0)
+            value.real = 0; /* not -0 */
+        if (!add_field(&layout->columns[at], &value, &uncounted, out, err))
+            return false;
+    }
+    return true;
+}
+
+void encode_op(char op, struct buffer *out)
+{
+    buffer_add_be(out, 1, 4);
+    buffer_add_byte(out, (uint8_t)op);
+}
+
+void encode_version(int64_t version, struct buffer *out)
+{
+    buffer_add_be(out, 8, 4);
+    buffer_add_be(out, (uint64_t)version, 8);
+}

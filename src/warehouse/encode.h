@@ -1,0 +1,29 @@
+/* Values in PostgreSQL's binary form, as fields: a 32-bit length (-1 for NULL), then the bytes.
+ * COPY's rows and arrays' elements are both made of such fields. Pure. */
+#pragma once
+
+#include "warehouse/layout.h"
+
+enum {
+    ENCODE_MAX_ROW_BYTES = 1000 * 1024 * 1024, /* PostgreSQL takes no message over 1 GiB */
+};
+
+/* What PostgreSQL cannot hold. */
+struct replacements {
+    uint64_t nuls;
+    uint64_t dates;
+};
+
+/* Adds a field for each column, and counts what it replaces. ERROR_STALE if a value is absent or
+ * not of its column's type; ERROR_TABLE if the row can never be stored. */
+MUST_CHECK bool encode_row(const struct layout *layout, const struct value *row,
+                           struct replacements *replaced, struct buffer *out, struct error *err);
+
+/* Adds a field for each key column, in the key's order. Keys that PostgreSQL holds equal get the
+ * same bytes. */
+MUST_CHECK bool encode_key(const struct layout *layout, const struct value *row, struct buffer *out,
+                           struct error *err);
+
+/* The fields of _cdc_op and _cdc_version. */
+void encode_op(char op, struct buffer *out);
+void encode_version(int64_t version, struct buffer *out);

@@ -1,0 +1,82 @@
+#include "warehouse/state.h"
+
+#include <inttypes.h>
+
+enum {
+    STATE_FORMAT = 1,
+};
+
+/* No foreign keys: loaders would lock the rows that the applier rewrites in every commit. */
+static const char *const CREATE_SQL[] = {
+    "CREATE TABLE _tailrace.format (version integer PRIMARY KEY)",
+
+    "CREATE TABLE _tailrace.streams (stream text PRIMARY KEY, sequence bigint NOT NULL DEFAULT 0,"
+    " position text, version bigint NOT NULL DEFAULT 0, source_us bigint NOT NULL DEFAULT 0,"
+    " last_id bigint NOT NULL DEFAULT 0)",
+
+    "CREATE TABLE _tailrace.tables (stream text, table_id bigint, source_db text NOT NULL,"
+    " source_table text NOT NULL, state text NOT NULL, error text, packed bytea NOT NULL,"
+    " PRIMARY KEY (stream, table_id))",
+
+    /* Unlike an oid, a regclass follows its table through a dump and a restore. */
+    "CREATE TABLE _tailrace.targets (schema_name text, table_name text, stream text NOT NULL,"
+    " table_id bigint, source_db text NOT NULL, source_table text NOT NULL, relation regclass,"
+    " published bytea, substitutes text, replaced_nuls bigint NOT NULL DEFAULT 0,"
+    " replaced_dates bigint NOT NULL DEFAULT 0, PRIMARY KEY (schema_name, table_name),"
+    " UNIQUE (stream, table_id))",
+
+    "CREATE TABLE _tailrace.requests (stream text, id bigint GENERATED ALWAYS AS IDENTITY,"
+    " table_id bigint NOT NULL, PRIMARY KEY (stream, id))",
+
+    "CREATE TABLE _tailrace.parked (stream text, id bigint GENERATED ALWAYS AS IDENTITY,"
+    " epochs bigint[] NOT NULL, bytes bytea NOT NULL, PRIMARY KEY (stream, id))",
+
+    /* Compressing bytes that are read once costs more than it saves. */
+    "ALTER TABLE _tailrace.parked ALTER bytes SET STORAGE EXTERNAL",
+
+    "CREATE TABLE _tailrace.copies (stream text, epoch bigint, table_id bigint NOT NULL,"
+    " PRIMARY KEY (stream, epoch))",
+
+    "CREATE TABLE _tailrace.ranges (stream text, epoch bigint, number bigint, lower_key text,"
+    " upper_key text, row_count bigint NOT NULL, replaced_nuls bigint NOT NULL,"
+    " replaced_dates bigint NOT NULL, PRIMARY KEY (stream, epoch, number))",
+};
+
+bool state_exists(struct sink_conn *conn, bool *exists, struct error *err)
+{
+    int64_t found = 0;
+    if (!conn_fetch_int(conn,
+                        "SELECT 1 FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace"
+                        " WHERE nspname = '_tailrace' AND relname = 'format'",
+                        PG_NO_PARAMS, &found, err))
+        return false;
+    *exists = found;
+    int64_t format = STATE_FORMAT;
+    if (found && !conn_fetch_int(conn, "SELECT max(version) FROM _tailrace.format", PG_NO_PARAMS,
+                                 &format, err))
+        return false;
+    if (format == STATE_FORMAT)
+        return true;
+    error_set(err, ERROR_SETUP,
+              "the state in schema _tailrace has format %" PRId64
+              ", and this tailrace reads format %d",
+              format, STATE_FORMAT);
+    return error_hint(err, "Upgrade tailrace to the version that wrote it, or a newer one.");
+}
+
+bool state_create(struct sink_conn *conn, struct error *err)
+{
+    bool exists = false;
+    conn_begin(conn);
+    conn_lock_setup(conn);
+    if (!state_exists(conn, &exists, err))
+        return false;
+    if (!exists) {
+        pg_send(conn->pg, "CREATE SCHEMA IF NOT EXISTS _tailrace", PG_NO_PARAMS);
+        for (size_t i = 0; i < COUNT_OF(CREATE_SQL); i++)
+            pg_send(conn->pg, CREATE_SQL[i], PG_NO_PARAMS);
+        pg_send(conn->pg, "INSERT INTO _tailrace.format VALUES ($1)",
+                PG_PARAMS(pg_int(STATE_FORMAT)));
+    }
+    return conn_commit(conn, err);
+}

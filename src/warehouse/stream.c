@@ -1,0 +1,244 @@
+#include "warehouse/stream.h"
+
+#include "base/mem.h"
+#include "warehouse/apply.h"
+#include "warehouse/claim.h"
+#include "warehouse/state.h"
+
+static void add_report_fields(struct table *table, const PGresult *rows, int row)
+{
+    table->target = mem_strdup(pg_get_text(rows, row, 1));
+    table->substitutes = mem_strdup(pg_get_text(rows, row, 2));
+    table->replaced_nuls = (uint64_t)pg_get_int(rows, row, 3);
+    table->replaced_dates = (uint64_t)pg_get_int(rows, row, 4);
+    if (pg_get_int(rows, row, 5))
+        table->state = TABLE_COPYING;
+}
+
+static bool read_tables(struct sink_conn *conn, bool for_report, struct checkpoint *out,
+                        struct error *err)
+{
+    pg_send(conn->pg,
+            "SELECT packed, quote_ident(schema_name) || '.' || quote_ident(table_name),"
+            " substitutes, replaced_nuls, replaced_dates,"
+            " table_id IN (SELECT r.table_id FROM _tailrace.requests AS r WHERE r.stream = $1)"
+            " FROM _tailrace.tables LEFT JOIN _tailrace.targets USING (stream, table_id)"
+            " WHERE stream = $1 ORDER BY table_id",
+            PG_PARAMS(conn_stream(conn)));
+    PGresult *rows = conn_fetch(conn, err);
+    bool ok = rows != NULL;
+    for (int i = 0; ok && i < PQntuples(rows); i++) {
+        struct table *table = table_unpack(pg_get_bytes(rows, i, 0), err);
+        if (!table) {
+            ok = error_context(err, "_tailrace.tables");
+            break;
+        }
+        if (for_report)
+            add_report_fields(table, rows, i);
+        checkpoint_add(out, table);
+    }
+    PQclear(rows);
+    return ok;
+}
+
+/* From a row that starts with position, version, source_us and last_id. */
+static void read_position(const PGresult *rows, struct checkpoint *out)
+{
+    out->position = mem_strdup(pg_get_text(rows, 0, 0));
+    out->version = pg_get_int(rows, 0, 1);
+    out->source_us = pg_get_int(rows, 0, 2);
+    out->last_id = (uint64_t)pg_get_int(rows, 0, 3);
+}
+
+static bool inspect_state(struct sink_conn *conn, struct inspection *out, struct error *err)
+{
+    pg_send(conn->pg,
+            "SELECT position, version, source_us, last_id, EXISTS (SELECT FROM pg_locks"
+            "  WHERE locktype = 'advisory' AND granted AND objsubid = 1"
+            "  AND (classid::int8 << 32 | objid::int8) = $2"
+            "  AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
+            " FROM _tailrace.streams WHERE stream = $1",
+            PG_PARAMS(conn_stream(conn), pg_int((int64_t)conn_stream_hash(conn))));
+    PGresult *rows = conn_fetch(conn, err);
+    if (!rows)
+        return false;
+    out->exists = PQntuples(rows) > 0;
+    if (out->exists) {
+        read_position(rows, &out->checkpoint);
+        out->running = pg_get_int(rows, 0, 4);
+    }
+    PQclear(rows);
+    return !out->exists || read_tables(conn, true, &out->checkpoint, err);
+}
+
+bool stream_inspect(struct sink_conn *conn, struct inspection *out, struct error *err)
+{
+    *out = (struct inspection){0};
+    bool exists = false;
+    pg_send(conn->pg, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", PG_NO_PARAMS);
+    if (state_exists(conn, &exists, err) && (!exists || inspect_state(conn, out, err)) &&
+        conn_commit(conn, err))
+        return true;
+    checkpoint_free(&out->checkpoint);
+    return false;
+}
+
+bool stream_request(struct sink_conn *conn, const struct request *requests, size_t count,
+                    struct error *err)
+{
+    conn_begin(conn);
+    for (size_t i = 0; i < count; i++)
+        pg_send(conn->pg,
+                "INSERT INTO _tailrace.requests (stream, table_id) SELECT stream, table_id"
+                " FROM _tailrace.tables WHERE stream = $1 AND table_id = $2",
+                PG_PARAMS(conn_stream(conn), pg_int(requests[i].table_id)));
+    return conn_commit(conn, err);
+}
+
+/* Moving the sequence on shuts out any earlier writer that still believes itself elected. */
+static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct error *err)
+{
+    conn_begin(conn);
+    conn_hold_planner(conn);
+    pg_send(conn->pg,
+            "INSERT INTO _tailrace.streams AS s (stream) VALUES ($1)"
+            " ON CONFLICT (stream) DO UPDATE SET sequence = s.sequence + 1"
+            " RETURNING position, version, source_us, last_id, sequence",
+            PG_PARAMS(conn_stream(conn)));
+    PGresult *rows = conn_fetch(conn, err);
+    if (!rows)
+        return false;
+    read_position(rows, out);
+    conn->sequence = pg_get_int(rows, 0, 4);
+    PQclear(rows);
+    return read_tables(conn, false, out, err) && conn_commit(conn, err);
+}
+
+bool stream_elect(struct sink_conn *conn, struct checkpoint *out, struct error *err)
+{
+    *out = (struct checkpoint){0};
+    int64_t elected = 0;
+    if (!conn_fetch_int(conn, "SELECT pg_try_advisory_lock($1)",
+                        PG_PARAMS(pg_int((int64_t)conn_stream_hash(conn))), &elected, err))
+        return false;
+    if (!elected)
+        return error_set(err, ERROR_BUSY, "another agent runs stream \"%s\"",
+                         conn->options->stream);
+    if (state_create(conn, err) && take_over(conn, out, err))
+        return true;
+    checkpoint_free(out);
+    return false;
+}
+
+static struct pg_param taken_requests(struct sink_conn *conn)
+{
+    return conn_numbers(conn, (const void *)conn->requests.bytes,
+                        conn->requests.size / sizeof(uint64_t));
+}
+
+bool stream_take_requests(struct sink_conn *conn, struct request **out, size_t *count,
+                          struct error *err)
+{
+    *out = NULL;
+    *count = 0;
+    pg_send(conn->pg,
+            "SELECT id, table_id FROM _tailrace.requests"
+            " WHERE stream = $1 AND id <> ALL ($2::int8[]) ORDER BY id",
+            PG_PARAMS(conn_stream(conn), taken_requests(conn)));
+    arena_reset(&conn->scratch);
+    PGresult *rows = conn_fetch(conn, err);
+    if (!rows)
+        return false;
+    *count = (size_t)PQntuples(rows);
+    *out = *count ? mem_new(*count, sizeof **out) : NULL;
+    for (size_t i = 0; i < *count; i++) {
+        uint64_t id = (uint64_t)pg_get_int(rows, (int)i, 0);
+        buffer_add(&conn->requests, &id, sizeof id);
+        (*out)[i].table_id = (uint32_t)pg_get_int(rows, (int)i, 1);
+    }
+    PQclear(rows);
+    return true;
+}
+
+static void send_table(struct sink_conn *conn, const struct table *table)
+{
+    conn->bytes.size = 0;
+    table_pack(table, &conn->bytes);
+    pg_send(conn->pg,
+            "INSERT INTO _tailrace.tables VALUES ($1, $2, $3, $4, $5, $6, $7)"
+            " ON CONFLICT (stream, table_id) DO UPDATE"
+            " SET source_db = $3, source_table = $4, state = $5, error = $6, packed = $7",
+            PG_PARAMS(conn_stream(conn), pg_int(table->id), pg_text(table->db),
+                      pg_text(table->name), pg_text(table_state_name(table->state)),
+                      pg_text(table->error), pg_binary(buffer_span(&conn->bytes))));
+}
+
+static void send_removal(struct sink_conn *conn, uint32_t table_id)
+{
+    pg_send(conn->pg, "DELETE FROM _tailrace.tables WHERE stream = $1 AND table_id = $2",
+            PG_PARAMS(conn_stream(conn), pg_int(table_id)));
+    claim_release(conn, table_id);
+    apply_forget(conn, table_id);
+}
+
+/* COMMIT is queued behind this, so a lost compare-and-set must raise an error: it divides by 0. */
+static void send_position(struct sink_conn *conn, const struct checkpoint *checkpoint)
+{
+    pg_send(conn->pg,
+            "WITH moved AS (UPDATE _tailrace.streams SET sequence = sequence + 1, position = $3,"
+            "  version = $4, source_us = $5, last_id = $6"
+            "  WHERE stream = $1 AND sequence = $2 RETURNING 1)"
+            " SELECT 1 / count(*) FROM moved",
+            PG_PARAMS(conn_stream(conn), pg_int(conn->sequence), pg_text(checkpoint->position),
+                      pg_int(checkpoint->version), pg_int(checkpoint->source_us),
+                      pg_int((int64_t)checkpoint->last_id)));
+}
+
+static bool explain_commit(struct sink_conn *conn, struct error *err)
+{
+    if (err->kind != ERROR_SETUP)
+        return false;
+    if (pg_failed_with(conn->pg, "22012"))
+        return error_set(err, ERROR_RETRY,
+                         "another writer has moved the checkpoint of stream \"%s\"",
+                         conn->options->stream);
+    /* A user's deferred constraint fails the COMMIT, and not the statement that broke it. */
+    err->table_id = apply_find_table(conn, pg_failed_relation(conn->pg));
+    if (!err->table_id)
+        return false;
+    err->kind = ERROR_TABLE;
+    err->hint[0] = '\0';
+    return conn_advise(err);
+}
+
+bool stream_commit(struct sink_conn *conn, const struct checkpoint *checkpoint, struct error *err)
+{
+    conn_begin(conn);
+    apply_flush(conn);
+    for (size_t i = 0; i < checkpoint->table_count; i++) {
+        const struct table *table = checkpoint->tables[i];
+        if (table->removed)
+            send_removal(conn, table->id);
+        else if (table->dirty)
+            send_table(conn, table);
+    }
+    if (conn->requests.size)
+        pg_send(conn->pg,
+                "DELETE FROM _tailrace.requests WHERE stream = $1 AND id = ANY ($2::int8[])",
+                PG_PARAMS(conn_stream(conn), taken_requests(conn)));
+    conn->requests.size = 0;
+    send_position(conn, checkpoint);
+    if (!conn_commit(conn, err))
+        return explain_commit(conn, err);
+    conn->sequence++;
+    return true;
+}
+
+bool stream_rollback(struct sink_conn *conn, struct error *err)
+{
+    apply_discard(conn);
+    arena_reset(&conn->scratch);
+    conn->requests.size = 0;
+    conn->in_transaction = false;
+    return pg_rollback(conn->pg, err);
+}

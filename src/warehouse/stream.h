@@ -1,0 +1,13 @@
+/* A stream's election, checkpoint and requests. The contracts are those of struct sink_ops. */
+#pragma once
+
+#include "warehouse/conn.h"
+
+bool stream_inspect(struct sink_conn *conn, struct inspection *out, struct error *err);
+bool stream_request(struct sink_conn *conn, const struct request *requests, size_t count,
+                    struct error *err);
+bool stream_elect(struct sink_conn *conn, struct checkpoint *out, struct error *err);
+bool stream_take_requests(struct sink_conn *conn, struct request **out, size_t *count,
+                          struct error *err);
+bool stream_commit(struct sink_conn *conn, const struct checkpoint *checkpoint, struct error *err);
+bool stream_rollback(struct sink_conn *conn, struct error *err);

@@ -1,0 +1,94 @@
+#include "warehouse/types.h"
+
+enum {
+    BTREE_ENTRY_BYTES = 2704,
+    BTREE_HEADER_BYTES = 8,
+    VARLENA_BYTES = 7,    /* a length word and its alignment */
+    FIXED_KEY_BYTES = 48, /* covers numeric(65), the largest type of bounded size */
+    UINT64_DIGITS = 20,
+};
+
+static const struct {
+    const char *name; /* NULL if it has parameters */
+    const char *element;
+    uint32_t element_oid;
+    uint32_t digits; /* integers: the most that a value has */
+} TYPES[TYPE_COUNT] = {
+    [TYPE_INT16] = {"smallint", "int2", 21, 5},
+    [TYPE_INT32] = {"integer", "int4", 23, 10},
+    [TYPE_INT64] = {"bigint", "int8", OID_INT8, 19},
+    [TYPE_UINT64] = {"numeric(20,0)", "numeric", 1700, UINT64_DIGITS},
+    [TYPE_DECIMAL] = {NULL, "numeric", 1700, 0},
+    [TYPE_FLOAT] = {"real", "float4", OID_FLOAT4, 0},
+    [TYPE_DOUBLE] = {"double precision", "float8", 701, 0},
+    [TYPE_BIT] = {NULL, "varbit", 1562, 0},
+    [TYPE_TEXT] = {"text", "text", OID_TEXT, 0},
+    [TYPE_BYTES] = {"bytea", "bytea", 17, 0},
+    [TYPE_DATE] = {"date", "date", 1082, 0},
+    [TYPE_DATETIME] = {"timestamp without time zone", "timestamp", 1114, 0},
+    [TYPE_TIMESTAMP] = {"timestamp with time zone", "timestamptz", 1184, 0},
+    [TYPE_TIME] = {"interval", "interval", 1186, 0},
+    [TYPE_JSON] = {"jsonb", "jsonb", 3802, 0},
+    [TYPE_GEOMETRY] = {"bytea", "bytea", 17, 0},
+    /* PostgreSQL has no arrays of arrays, so a vector travels as text. */
+    [TYPE_VECTOR] = {"real[]", "text", OID_TEXT, 0},
+};
+
+const char *types_name(struct arena *arena, const struct column *column)
+{
+    if (column->type == TYPE_DECIMAL)
+        return arena_printf(arena, "numeric(%u,%u)", column->precision, column->scale);
+    if (column->type == TYPE_BIT)
+        return arena_printf(arena, "bit(%u)", column->precision);
+    return TYPES[column->type].name;
+}
+
+const char *types_element_name(enum type type)
+{
+    return TYPES[type].element;
+}
+
+uint32_t types_element_oid(enum type type)
+{
+    return TYPES[type].element_oid;
+}
+
+static uint32_t whole_digits(const struct column *column)
+{
+    return column->type == TYPE_DECIMAL ? column->precision - column->scale
+                                        : TYPES[column->type].digits;
+}
+
+bool types_widens(const struct column *from, const struct column *to)
+{
+    if (from->type == TYPE_DECIMAL)
+        return to->type == TYPE_DECIMAL && to->scale >= from->scale &&
+               whole_digits(to) >= whole_digits(from);
+    if (TYPES[from->type].digits)
+        return whole_digits(to) >= whole_digits(from);
+    return from->type == TYPE_FLOAT && to->type == TYPE_DOUBLE;
+}
+
+static uint64_t key_bytes(const struct column *column)
+{
+    switch (column->type) {
+    case TYPE_TEXT:
+        return 4 * column->length + VARLENA_BYTES;
+    case TYPE_BYTES:
+        return column->length + VARLENA_BYTES;
+    case TYPE_JSON:
+    case TYPE_GEOMETRY:
+    case TYPE_VECTOR:
+        return BTREE_ENTRY_BYTES;
+    default:
+        return FIXED_KEY_BYTES;
+    }
+}
+
+bool types_key_fits(const struct schema *schema)
+{
+    uint64_t bytes = BTREE_HEADER_BYTES;
+    for (size_t i = 0; i < schema->key_count; i++)
+        bytes += key_bytes(&schema->columns[schema->key[i]]);
+    return bytes <= BTREE_ENTRY_BYTES;
+}

@@ -1,0 +1,23 @@
+/* Source types as PostgreSQL types. Pure. */
+#pragma once
+
+#include "model/schema.h"
+
+enum {
+    OID_INT8 = 20,
+    OID_TEXT = 25,
+    OID_FLOAT4 = 700,
+};
+
+/* Spelled as format_type() does. */
+const char *types_name(struct arena *arena, const struct column *column);
+
+/* The element type of an array parameter that carries such values. */
+const char *types_element_name(enum type type);
+uint32_t types_element_oid(enum type type);
+
+/* Whether a cast keeps every value of `from` as it is. */
+bool types_widens(const struct column *from, const struct column *to);
+
+/* Whether every possible value of the table's key fits in a btree entry. */
+bool types_key_fits(const struct schema *schema);

@@ -1,0 +1,97 @@
+#include "warehouse/warehouse.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "warehouse/apply.h"
+#include "warehouse/check.h"
+#include "warehouse/load.h"
+#include "warehouse/park.h"
+#include "warehouse/publish.h"
+#include "warehouse/shadow.h"
+#include "warehouse/stream.h"
+
+struct warehouse {
+    struct sink sink;
+    struct sink_options options;
+};
+
+static void warehouse_free(struct sink *sink)
+{
+    free(sink);
+}
+
+static struct sink_conn *warehouse_connect(struct sink *sink, struct stop *stop, struct error *err)
+{
+    const struct sink_options *options = &((struct warehouse *)sink)->options;
+    struct pg_options pg_options = {options->url, options->password, options->timeout_ms};
+    struct pg *pg = pg_open(&pg_options, stop, err);
+    if (!pg)
+        return NULL;
+    struct sink_conn *conn = mem_new(1, sizeof *conn);
+    conn->options = options;
+    conn->pg = pg;
+    return conn;
+}
+
+static void warehouse_close(struct sink_conn *conn)
+{
+    if (!conn)
+        return;
+    pg_close(conn->pg);
+    apply_discard(conn);
+    layout_free(conn->load.layout);
+    arena_free(&conn->scratch);
+    buffer_free(&conn->bytes);
+    buffer_free(&conn->requests);
+    free(conn);
+}
+
+static void warehouse_check(struct sink *sink, struct stop *stop, struct report *report)
+{
+    struct error err;
+    struct sink_conn *conn = warehouse_connect(sink, stop, &err);
+    if (conn)
+        check_warehouse(conn, report);
+    else
+        check_unreachable(&err, report);
+    warehouse_close(conn);
+}
+
+static bool warehouse_sweep(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
+                            struct error *err)
+{
+    conn_begin(conn);
+    park_sweep(conn, epochs, epoch_count);
+    return shadow_sweep(conn, epochs, epoch_count, err);
+}
+
+static const struct sink_ops OPS = {
+    .free = warehouse_free,
+    .check = warehouse_check,
+    .connect = warehouse_connect,
+    .close = warehouse_close,
+    .inspect = stream_inspect,
+    .request = stream_request,
+    .elect = stream_elect,
+    .take_requests = stream_take_requests,
+    .apply = apply_record,
+    .park = park_store,
+    .unpark = park_replay,
+    .publish = publish_table,
+    .sweep = warehouse_sweep,
+    .commit = stream_commit,
+    .rollback = stream_rollback,
+    .load_open = load_open,
+    .load_begin = load_begin,
+    .load_row = load_row,
+    .load_end = load_end,
+    .load_finish = load_finish,
+};
+
+struct sink *warehouse_new(const struct sink_options *options)
+{
+    struct warehouse *warehouse = mem_new(1, sizeof *warehouse);
+    *warehouse = (struct warehouse){.sink.ops = &OPS, .options = *options};
+    return &warehouse->sink;
+}
