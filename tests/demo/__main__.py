@@ -86,7 +86,7 @@ def follow_changes(source: MySQL, agent: Agent) -> None:
 
 
 def survive_a_kill(source: MySQL, agent: Agent) -> None:
-    heading("The agent dies by kill -9, and goes on from its checkpoint")
+    heading("The agent dies by kill -9, misses a change, and goes on from its checkpoint")
     agent.kill()
     write(source, ["UPDATE orders SET status = 'shipped' WHERE order_id = 104"])
     show(f"$ tailrace run -c {agent.config.name} &")
