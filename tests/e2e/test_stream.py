@@ -72,6 +72,7 @@ def reset_and_overtake(source):
     source.sql(*["UPDATE app.t SET v = v + 1 WHERE id = 2"] * 50)
 
 
+@pytest.mark.usefixtures("mysql")
 class TestGaps:
     @pytest.fixture(scope="class", params=[True, False], ids=["gtid", "no-gtid"])
     def mysql(self, request, session_lab, start_mysql):
