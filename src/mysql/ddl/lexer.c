@@ -265,7 +265,7 @@ const char *lexer_take_name(struct lexer *lexer, struct arena *arena)
         memchr(text.bytes, 0, text.size))
         return NULL;
     char *name = arena_copy(arena, text.bytes, text.size);
-    char quote = name[0];
+    uint8_t quote = text.bytes[0];
     if (quote == '`' || quote == '"') {
         size_t size = 0;
         for (size_t at = 1; at < text.size - 1; at += text.bytes[at] == quote ? 2 : 1)
