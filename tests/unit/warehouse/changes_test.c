@@ -1,0 +1,87 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <endian.h>
+
+#include "warehouse/changes.h"
+
+static void put(struct changes *changes, uint32_t table_id, char op, int64_t version, uint32_t key,
+                const char *row)
+{
+    uint32_t bytes = htobe32(key);
+    changes_put(changes, table_id, op, version, (struct span){(const uint8_t *)&bytes, 4},
+                (struct span){(const uint8_t *)row, strlen(row)});
+}
+
+static void expect(const struct change *change, uint32_t table_id, char op, int64_t version,
+                   uint32_t key, const char *row)
+{
+    uint32_t bytes = htobe32(key);
+    assert_int_equal(change->table_id, table_id);
+    assert_int_equal(change->op, op);
+    assert_int_equal(change->version, version);
+    assert_int_equal(change->row_size, strlen(row));
+    assert_memory_equal(change->bytes, &bytes, 4);
+    assert_memory_equal(change->bytes + 4, row, strlen(row));
+}
+
+static void the_last_change_to_a_key_wins(void **state)
+{
+    struct changes changes = {0};
+    put(&changes, 2, 'c', 1, 7, "other table");
+    put(&changes, 1, 'c', 2, 7, "short");
+    put(&changes, 1, 'c', 3, 9, "to be deleted");
+    put(&changes, 1, 'u', 4, 7, "longer than it was before");
+    put(&changes, 1, 'd', 5, 9, "");
+    put(&changes, 1, 'd', 6, 3, "");
+    put(&changes, 1, 'c', 7, 3, "back");
+    assert_int_equal(changes.count, 4);
+    struct change **sorted = changes_sort(&changes);
+    expect(sorted[0], 1, 'd', 5, 9, "");
+    expect(sorted[1], 1, 'c', 7, 3, "back");
+    expect(sorted[2], 1, 'u', 4, 7, "longer than it was before");
+    expect(sorted[3], 2, 'c', 1, 7, "other table");
+    changes_clear(&changes);
+    assert_int_equal(changes_bytes(&changes), 0);
+}
+
+static void many_keys_come_out_once_and_in_order(void **state)
+{
+    enum {
+        KEYS = 50000
+    };
+    struct changes changes = {0};
+    for (uint32_t round = 1; round <= 2; round++)
+        for (uint32_t i = 0; i < KEYS; i++)
+            put(&changes, 1, 'u', round, i * 7919 % KEYS, "row");
+    assert_int_equal(changes.count, KEYS);
+    struct change **sorted = changes_sort(&changes);
+    for (uint32_t i = 0; i < KEYS; i++)
+        expect(sorted[i], 1, 'u', 2, i, "row");
+    changes_clear(&changes);
+}
+
+static void a_hot_row_takes_no_more_memory(void **state)
+{
+    struct changes changes = {0};
+    put(&changes, 1, 'c', 1, 1, "a row");
+    size_t bytes = changes_bytes(&changes);
+    for (int64_t version = 2; version < 10000; version++)
+        put(&changes, 1, version % 2 ? 'c' : 'd', version, 1, version % 2 ? "a row" : "");
+    assert_int_equal(changes_bytes(&changes), bytes);
+    changes_clear(&changes);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_last_change_to_a_key_wins),
+        cmocka_unit_test(many_keys_come_out_once_and_in_order),
+        cmocka_unit_test(a_hot_row_takes_no_more_memory),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
