@@ -124,7 +124,9 @@ def temporal_table():
         return f"{seconds // 3600}:{seconds // 60 % 60}:{seconds % 60}.{fraction:06}"
 
     def day(first_year, last_year):
-        return f"{dice.randint(first_year, last_year):04}-{dice.randint(0, 12)}-{dice.randrange(32)}"
+        return (
+            f"{dice.randint(first_year, last_year):04}-{dice.randint(0, 12)}-{dice.randrange(32)}"
+        )
 
     makers = {
         "TIME": lambda: dice.choice(["", "-"]) + clock(839),
@@ -152,7 +154,7 @@ def random_double(dice):
 
 
 def random_text(dice):
-    alphabet = "ab \"\\/\b\f\n\r\t\x01\x1e\x7fé\u2028😀"
+    alphabet = 'ab "\\/\b\f\n\r\t\x01\x1e\x7fé\u2028😀'
     return "".join(dice.choices(alphabet, k=dice.choice([0, 1, 5, 127, 128, 300])))
 
 

@@ -18,7 +18,7 @@ static bool damaged(struct error *err)
 static bool read_number(const struct column_plan *plan, struct cursor cell, struct value *out)
 {
     uint64_t bits = 0;
-    if (!cursor_le(&cell, plan->size, &bits))
+    if (plan->size == 0 || !cursor_le(&cell, plan->size, &bits))
         return false;
     if (plan->type == LOGGED_FLOAT) {
         uint32_t low = (uint32_t)bits;

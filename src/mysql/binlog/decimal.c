@@ -37,9 +37,9 @@ size_t decimal_size(unsigned precision, unsigned scale)
 
 static bool read_group(struct digits *digits, unsigned count)
 {
-    if (count == 0)
-        return true;
     unsigned size = bytes_for_digits[count];
+    if (size == 0)
+        return true;
     uint64_t stored = 0;
     if (!cursor_be(&digits->in, size, &stored))
         return false;

@@ -5,6 +5,9 @@
 enum {
     /* Some earlier versions give YEAR no sign bit. */
     YEAR_HAS_SIGN_SINCE = 80033,
+    /* Until then, an update's before image has the new bytes of a generated JSON column, cut or
+     * padded to the old size (MySQL bug 88791). */
+    GENERATED_JSON_IS_RIGHT_SINCE = 50722,
 };
 
 static const struct source_type {
@@ -32,6 +35,7 @@ static const struct source_type {
 };
 
 struct planner {
+    unsigned server_version;
     struct charsets *charsets;
     struct arena *arena;
     struct error *err;
@@ -134,6 +138,8 @@ static bool plan_column(const struct planner *planner, const struct logged_colum
     if (!same_size(logged, column, charset))
         return differs(column, "size", err);
     plan->is_unsigned = column->is_unsigned;
+    plan->wrong_before_update = column->generated && logged->type == LOGGED_JSON &&
+                                planner->server_version < GENERATED_JSON_IS_RIGHT_SINCE;
     plan->charset = column->charset ? charset : NULL;
     return plan_labels(planner, logged, column, charset, plan);
 }
@@ -194,7 +200,7 @@ struct column_plan *plan_columns(const struct binlog_format *format, const struc
                   layout->column_count, schema->column_count);
         return NULL;
     }
-    const struct planner planner = {charsets, arena, err};
+    const struct planner planner = {format->server_version, charsets, arena, err};
     struct column_plan *plans = arena_new(arena, layout->column_count, sizeof *plans);
     for (size_t i = 0; i < layout->column_count; i++) {
         const struct logged_column *logged = &layout->columns[i];

@@ -119,8 +119,8 @@ void row_decoder_free(struct row_decoder *decoder)
     free(decoder);
 }
 
-static bool read_image(struct row_decoder *decoder, const uint8_t *present, struct cursor *in,
-                       struct value **out, struct error *err)
+static bool read_image(struct row_decoder *decoder, const uint8_t *present, bool before_update,
+                       struct cursor *in, struct value **out, struct error *err)
 {
     const uint8_t *nulls = NULL;
     if (!cursor_take(in, bitmap_size(count_present(present, decoder->plan_count)), &nulls))
@@ -137,8 +137,9 @@ static bool read_image(struct row_decoder *decoder, const uint8_t *present, stru
             values[i] = (struct value){.kind = VALUE_NULL};
         else if (!cell_take(plan, in, &cell))
             return damaged(err);
-        else if (i < schema->column_count &&
-                 !cell_read(&decoder->reader, plan, cell, &values[i], err))
+        else if (i >= schema->column_count || (before_update && plan->wrong_before_update))
+            values[i] = (struct value){.kind = VALUE_ABSENT};
+        else if (!cell_read(&decoder->reader, plan, cell, &values[i], err))
             return error_context(err, "column \"%s\"", schema->columns[i].name);
     }
     *out = values;
@@ -169,9 +170,11 @@ bool rows_next(struct rows *rows, struct row_decoder *decoder, struct arena *are
     decoder->reader.arena = arena;
     struct cursor *in = &rows->rest;
     size_t left = in->left;
-    if ((rows->before_present && !read_image(decoder, rows->before_present, in, before, err)) ||
+    bool is_update = rows->kind == ROWS_UPDATE;
+    if ((rows->before_present &&
+         !read_image(decoder, rows->before_present, is_update, in, before, err)) ||
         (rows->partial_json && !take_value_options(in, err)) ||
-        (rows->after_present && !read_image(decoder, rows->after_present, in, after, err)))
+        (rows->after_present && !read_image(decoder, rows->after_present, false, in, after, err)))
         return false;
     if (in->left < left)
         return true;

@@ -43,7 +43,8 @@ struct row_decoder *row_decoder_new(const struct binlog_format *format, const st
 void row_decoder_free(struct row_decoder *decoder);
 
 /* The next row's images, with one value for each of the schema's columns, or NULL for an image
- * that this kind lacks. Values borrow from the event, the schema and the arena. ERROR_STALE for a
- * row that the log alone cannot give; ERROR_DATA for damaged bytes; or the charset lookup's. */
+ * that this kind lacks. A column that the log left out, or is known to get wrong, is VALUE_ABSENT.
+ * Values borrow from the event, the schema and the arena. ERROR_STALE for a row that the log alone
+ * cannot give; ERROR_DATA for damaged bytes; or the charset lookup's. */
 MUST_CHECK bool rows_next(struct rows *rows, struct row_decoder *decoder, struct arena *arena,
                           struct value **before, struct value **after, struct error *err);

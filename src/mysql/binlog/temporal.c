@@ -59,7 +59,7 @@ static bool read_packed(struct cursor in, unsigned whole_size, unsigned digits, 
     unsigned fraction_size = temporal_fraction_size(digits);
     unsigned size = whole_size + fraction_size;
     uint64_t stored = 0;
-    if (!cursor_be(&in, size, &stored))
+    if (fraction_size >= COUNT_OF(us_per_unit) || !cursor_be(&in, size, &stored))
         return false;
     uint64_t zero = UINT64_C(1) << (8 * size - 1);
     *negative = stored < zero;

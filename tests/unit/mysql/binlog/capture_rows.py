@@ -27,7 +27,7 @@ class Scene(NamedTuple):
     statement: str | None = None
     setting: str = "sql_log_bin = 1"
     hidden: int = 0
-    logged: tuple[str, str] | None = None  # the columns of each image, if not all
+    logged: tuple[str, str] | None = None  # the columns that each image gives, if not all
 
 
 MIXED = (
@@ -96,7 +96,7 @@ SCENES = [
         "id INT, j JSON NOT NULL",
         [
             "1, DEFAULT",
-            """2, '{"": {}, "k\\\\"": [[], null, true, false, "\\\\u0000\\\\u001f\\\\n\\\\\\\\/é"]}'""",
+            r"""2, '{"": {}, "k\\"": [[], null, true, false, "\\u0000\\u001f\\n\\\\/é"]}'""",
             "3, '[-32768, 65535, -2147483648, 4294967295, -9223372036854775808]'",
             "4, '18446744073709551615'",
             "5, '[-0.0, 1.0, 0.1, 1e14, 1e15, 1e-15, 1e-16, 1e23, 5e-324, 1234567890123456.7, "
@@ -130,6 +130,13 @@ SCENES = [
 ]
 OUTER_JOIN = Scene(
     "outer join", SMALL, SMALL_ROWS, "UPDATE (SELECT 1 k) o LEFT JOIN t ON n > k SET n = 11"
+)
+GENERATED_JSON = Scene(
+    "generated json",
+    "id INT, t TEXT, j JSON AS (JSON_ARRAY(t)) VIRTUAL",
+    ["1, 'x', DEFAULT"],
+    "UPDATE t SET t = 'longer'",
+    logged=("id t", "id t j"),
 )
 VECTOR = Scene(
     "vector",
@@ -190,12 +197,13 @@ def selected(name: str, kind: str) -> str:
 
 
 def column(facts: tuple[Any, ...]) -> str:
-    name, kind, declared, nullable, length, precision, scale, charset = facts
+    name, kind, declared, nullable, length, precision, scale, charset, extra = facts
     labels = ",".join(re.findall("'([^']*)'", declared)) if kind in ("enum", "set") else None
     charset = "utf8mb3" if charset == "utf8" else charset
     return (
         f"{{{literal(name)}, {literal(kind)}, {int('unsigned' in declared)}, "
-        f"{int(nullable == 'YES')}, {length or 0}, {precision or 0}, {scale or 0}, "
+        f"{int(nullable == 'YES')}, {int('GENERATED' in extra)}, "
+        f"{length or 0}, {precision or 0}, {scale or 0}, "
         f"{literal(charset)}, {literal(labels)}}}"
     )
 
@@ -216,16 +224,18 @@ def capture(server: MySQL, label: str, scene: Scene) -> str:
     server.sql(*session, "DROP TABLE IF EXISTS t", f"CREATE TABLE t ({scene.columns})")
     columns = server.sql(
         "SELECT column_name, data_type, column_type, is_nullable, character_maximum_length, "
-        "numeric_precision, COALESCE(numeric_scale, datetime_precision), character_set_name "
-        "FROM information_schema.columns WHERE table_schema = 'app' AND table_name = 't' "
-        "ORDER BY ordinal_position"
+        "numeric_precision, COALESCE(numeric_scale, datetime_precision), character_set_name, "
+        "extra FROM information_schema.columns WHERE table_schema = 'app' "
+        "AND table_name = 't' ORDER BY ordinal_position"
     )
 
     def images(side: int) -> list[str]:
         select = ", ".join(selected(name, kind) for name, kind, *_ in columns)
         return [
             " | ".join(
-                "absent" if scene.logged and name != scene.logged[side] else shown(kind, raw)
+                "absent"
+                if scene.logged and name not in scene.logged[side].split()
+                else shown(kind, raw)
                 for (name, kind, *_), raw in zip(columns, row, strict=True)
             )
             for row in server.sql(*session, f"SELECT {select} FROM t ORDER BY id")
@@ -263,6 +273,7 @@ def captures(server: MySQL) -> Iterator[str]:
     if label == "5.7":
         yield capture(server, label, EVERYWHERE)
         yield capture(server, label, OUTER_JOIN)
+        yield capture(server, label, GENERATED_JSON)
         server.sql("SET GLOBAL log_bin_use_v1_row_events = ON")
         yield capture(server, label, Scene("v1", SMALL, SMALL_ROWS, "UPDATE t SET n = 11"))
         return
@@ -279,7 +290,7 @@ def captures(server: MySQL) -> Iterator[str]:
 def header(entries: list[str]) -> str:
     return "\n".join(
         [
-            "/* Written by capture_rows.py. */\n#pragma once\n\n#include \"row_capture.h\"\n",
+            '/* Written by capture_rows.py. */\n#pragma once\n\n#include "row_capture.h"\n',
             "/* clang-format off */\nstatic const struct capture captures[] = {",
             *entries,
             "};\n/* clang-format on */\n",

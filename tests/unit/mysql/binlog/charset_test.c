@@ -9,7 +9,10 @@
 #include "base/mem.h"
 #include "mysql/binlog/charset.h"
 
-#define BYTES(text) {(const uint8_t *)(text), sizeof(text) - 1}
+#define BYTES(text)                               \
+    {                                             \
+        (const uint8_t *)(text), sizeof(text) - 1 \
+    }
 
 /* MySQL's answers for the characters below. */
 static const struct {
@@ -164,8 +167,8 @@ static void only_whole_spaces_are_trimmed(void **state)
         struct span text;
         size_t kept;
     } padded[] = {
-        {"latin1", BYTES(" a\t  "), 3},     {"utf8mb4", BYTES("  "), 0},
-        {"ucs2", BYTES("  \0 \0 "), 2},     {"utf16le", BYTES("\0  \0"), 2},
+        {"latin1", BYTES(" a\t  "), 3},        {"utf8mb4", BYTES("  "), 0},
+        {"ucs2", BYTES("  \0 \0 "), 2},        {"utf16le", BYTES("\0  \0"), 2},
         {"utf32", BYTES("\0\1\0 \0\0\0 "), 4},
     };
     for (size_t i = 0; i < COUNT_OF(padded); i++) {

@@ -71,7 +71,10 @@ static void large_containers_inline_32_bit_numbers(void **state)
     assert_string_equal(buffer_text(&text), "[-2147483648]");
 }
 
-#define SAMPLE(bytes, text) {bytes, sizeof(bytes) - 1, text}
+#define SAMPLE(bytes, text)            \
+    {                                  \
+        bytes, sizeof(bytes) - 1, text \
+    }
 
 static const struct {
     const char *bytes;

@@ -10,6 +10,7 @@ struct captured_column {
     const char *type;
     bool is_unsigned;
     bool nullable;
+    bool generated;
     uint64_t length;
     uint32_t precision;
     uint32_t scale;

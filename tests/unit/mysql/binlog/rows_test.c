@@ -77,6 +77,7 @@ static struct schema *schema_of(const struct capture *capture)
             .nullable = from->nullable,
             .source_type = from->type,
             .is_unsigned = from->is_unsigned,
+            .generated = from->generated,
             .charset = from->charset,
         };
         if (from->labels)
@@ -327,14 +328,14 @@ static struct column *column_named(struct reading *reading, const char *name)
     return column;
 }
 
-#define EXPECT_DIFFERENCE(capture_name, column_name, change, text)                                 \
-    do {                                                                                           \
-        struct reading reading = start_named(capture_name);                                        \
-        column_named(&reading, column_name)->change;                                               \
-        assert_false(read_map(&reading, intact));                                                  \
-        assert_int_equal(reading.err.kind, ERROR_STALE);                                           \
-        assert_non_null(strstr(reading.err.message, text));                                        \
-        finish(&reading);                                                                          \
+#define EXPECT_DIFFERENCE(capture_name, column_name, change, text) \
+    do {                                                           \
+        struct reading reading = start_named(capture_name);        \
+        column_named(&reading, column_name)->change;               \
+        assert_false(read_map(&reading, intact));                  \
+        assert_int_equal(reading.err.kind, ERROR_STALE);           \
+        assert_non_null(strstr(reading.err.message, text));        \
+        finish(&reading);                                          \
     } while (0)
 
 static void a_different_definition_is_stale(void **state)
