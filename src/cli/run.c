@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/arguments.h"
+#include "cli/barrier.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/servers.h"
@@ -17,6 +18,8 @@ struct run {
     struct servers servers;
     struct stop *stop;
     bool until_caught_up;
+    struct progress_view view;
+    struct barrier barrier;
 };
 
 /* In rising order of weight. */
@@ -85,10 +88,27 @@ static enum exit_status interrupted(const struct run *run)
     return STATUS_FAILURE;
 }
 
+static void show_progress(void *context, const struct progress *progress)
+{
+    struct run *run = context;
+    progress_show(&run->view, progress);
+}
+
+static bool other_caught_up(void *context, size_t *failed_tables)
+{
+    struct run *run = context;
+    struct error missing;
+    bool reached = barrier_reached(&run->barrier, &missing);
+    *failed_tables = checkpoint_count(&run->barrier.seen.checkpoint, TABLE_FAILED);
+    return reached;
+}
+
 static enum exit_status stream(struct run *run)
 {
     const struct settings *settings = run->settings;
-    struct progress_view view = progress_view_for_stderr();
+    run->view = progress_view_for_stderr();
+    run->barrier = (struct barrier){
+        .source = run->servers.source, .sink = run->servers.sink, .stop = run->stop};
     struct pipeline_options options = {
         .source = run->servers.source,
         .sink = run->servers.sink,
@@ -99,13 +119,16 @@ static enum exit_status stream(struct run *run)
         .spill_dir = settings->spill_dir,
         .until_caught_up = run->until_caught_up,
         .patience_ms = PATIENCE_MS,
-        .on_progress = progress_show,
-        .context = &view,
+        .other_caught_up = other_caught_up,
+        .on_progress = show_progress,
+        .context = run,
     };
     struct error err;
     size_t failed_tables = 0;
     bool ok = pipeline_run(&options, run->stop, &failed_tables, &err);
     log_set_footer(NULL);
+    barrier_disconnect(&run->barrier);
+    barrier_free(&run->barrier);
     if (stop_is_raised(run->stop))
         return interrupted(run);
     if (!ok) {

@@ -22,6 +22,14 @@ struct table *checkpoint_find(const struct checkpoint *checkpoint, struct table_
     return NULL;
 }
 
+size_t checkpoint_count(const struct checkpoint *checkpoint, enum table_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < checkpoint->table_count; i++)
+        count += checkpoint->tables[i]->state == state;
+    return count;
+}
+
 void checkpoint_settle(struct checkpoint *checkpoint)
 {
     size_t kept = 0;

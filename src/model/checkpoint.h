@@ -58,6 +58,7 @@ struct checkpoint {
 /* Takes the table over. */
 void checkpoint_add(struct checkpoint *checkpoint, struct table *table);
 struct table *checkpoint_find(const struct checkpoint *checkpoint, struct table_name name);
+size_t checkpoint_count(const struct checkpoint *checkpoint, enum table_state state);
 
 /* After a commit: clears `dirty`, and frees the removed tables. */
 void checkpoint_settle(struct checkpoint *checkpoint);

@@ -8,20 +8,29 @@ enum {
     STANDBY_POLL_MS = 250,
 };
 
-static bool stand_by(const struct pipeline_options *options, struct sink_conn *conn,
-                     struct checkpoint *checkpoint, struct history *history, struct stop *stop,
-                     struct error *err)
+enum election {
+    ELECTION_WON,
+    ELECTION_NEEDLESS, /* another agent has done what this one was to do */
+    ELECTION_FAILED,
+};
+
+static enum election stand_by(const struct pipeline_options *options, struct sink_conn *conn,
+                              struct checkpoint *checkpoint, struct history *history,
+                              struct stop *stop, struct error *err)
 {
     for (bool said = false; !options->sink->ops->elect(conn, checkpoint, err); said = true) {
         if (err->kind != ERROR_BUSY)
-            return false;
+            return ELECTION_FAILED;
+        if (options->until_caught_up &&
+            options->other_caught_up(options->context, &history->failed_tables))
+            return ELECTION_NEEDLESS;
         if (!said)
             log_info("another agent runs this stream; standing by");
         history->verdict.table_id = 0;
         if (!stop_sleep(stop, STANDBY_POLL_MS))
-            return false;
+            return ELECTION_FAILED;
     }
-    return true;
+    return ELECTION_WON;
 }
 
 /* Runs sessions on one connection, and so under one election, for as long as it lasts. */
@@ -30,8 +39,9 @@ static bool run_connected(const struct pipeline_options *options, struct sink_co
 {
     for (;;) {
         struct checkpoint checkpoint = {0};
-        if (!stand_by(options, conn, &checkpoint, history, stop, err))
-            return false;
+        enum election election = stand_by(options, conn, &checkpoint, history, stop, err);
+        if (election != ELECTION_WON)
+            return election == ELECTION_NEEDLESS;
         if (session_run(options, conn, checkpoint, history, stop, err))
             return true;
         if (history->gave_up || (!err->table_id && err->kind != ERROR_GAP))

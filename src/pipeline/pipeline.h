@@ -28,6 +28,10 @@ struct pipeline_options {
     bool until_caught_up;
     int64_t patience_ms;
 
+    /* With until_caught_up, asked while another agent runs the stream: whether that one has
+     * caught up, and with how many failed tables. */
+    bool (*other_caught_up)(void *context, size_t *failed_tables);
+
     /* Called on pipeline_run's thread, a few times a second while there are copies. */
     void (*on_progress)(void *context, const struct progress *progress);
     void *context;

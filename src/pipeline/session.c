@@ -209,7 +209,7 @@ static bool loop(struct session *session, struct history *history, struct error 
         if (session->checkpoint.version != first_version || !is_catching_up(session))
             history->progressed = true;
         if (options->until_caught_up && (session->held || !is_catching_up(session))) {
-            history->failed_tables = tables_count_failed(session);
+            history->failed_tables = checkpoint_count(&session->checkpoint, TABLE_FAILED);
             if (session->held && !history->failed_tables) {
                 *err = session->log_outage.last;
                 history->gave_up = true;

@@ -227,11 +227,3 @@ void tables_end_hold(struct session *session, bool continues)
         entry->table->error = error;
     }
 }
-
-size_t tables_count_failed(const struct session *session)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < session->checkpoint.table_count; i++)
-        count += session->checkpoint.tables[i]->state == TABLE_FAILED;
-    return count;
-}

@@ -48,5 +48,3 @@ void tables_lose(struct session *session, const char *reason);
 /* Holds the streaming tables at a gap; and ends that, with or without the missing changes. */
 void tables_hold(struct session *session, const struct error *gap);
 void tables_end_hold(struct session *session, bool continues);
-
-size_t tables_count_failed(const struct session *session);

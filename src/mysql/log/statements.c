@@ -133,6 +133,8 @@ static bool act(struct source_log *log, const struct query_event *query,
     case STATEMENT_DROP_DATABASE:
         return drop_database(log, stored_name(log, statement->label), err);
     default:
+        if (statement->runs_query)
+            lose_written(log, query);
         transaction->compound = transaction->compound || statement->opens_transaction;
         return define(log, statement, err);
     }
