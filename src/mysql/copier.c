@@ -12,9 +12,10 @@ enum {
     AWAIT_STEP_MS = 10,
 };
 
-/* A key may hold a date such as February 31, and a range must be able to end there. */
+/* A key may hold a date such as February 31, and a range must be able to end there. A read
+ * that the warehouse stalls keeps DDL waiting, so the server ends it after a minute. */
 static const char session_settings[] =
-    "SET lock_wait_timeout = 1, sql_mode = 'ALLOW_INVALID_DATES'"
+    "SET lock_wait_timeout = 1, net_write_timeout = 60, sql_mode = 'ALLOW_INVALID_DATES'"
     " /*!50708 , max_execution_time = 0 */ /*M!100101 , max_statement_time = 0 */";
 
 struct copier *copier_of(struct source_conn *conn, struct error *err)
