@@ -263,9 +263,17 @@ def test_table_level_select(check, mend, source):
 
 def test_column_level_select(check, mend, source):
     source.sql(NO_SELECT, "GRANT SELECT (id) ON app.t TO cdc")
-    check("app.t").one("grant_select_columns", "fail", "app.t")
+    check().one("grant_select_columns", "fail", "app.t")
     source.sql("GRANT SELECT (secret) ON app.t TO cdc")
-    mend("grant_select_columns", "warn", "app.t", tables="app.t")
+    mend("grant_select_columns", "fail", "app.t", tables="app.t")
+
+
+def test_run_goes_on_past_a_failure_of_one_table(new_agent, source):
+    source.sql(TABLE, "CREATE TABLE app.u LIKE app.t", NO_SELECT)
+    source.sql("GRANT SELECT (id, secret) ON app.t TO cdc", "GRANT SELECT ON app.u TO cdc")
+    agent = new_agent()
+    agent.run("run", "--until-caught-up", expect=3)
+    assert [agent.table(name)["state"] for name in ("app.t", "app.u")] == ["failed", "streaming"]
 
 
 def test_patterns_that_match_nothing(check, source):
@@ -282,9 +290,26 @@ def test_keys(check, mend, source):
         "CREATE TABLE app.by_unique (a INT NOT NULL, b INT, UNIQUE (a), UNIQUE (b))",
         "CREATE TABLE app.nullable (a INT NOT NULL, b INT, UNIQUE (a, b), KEY (a))",
         "CREATE TABLE app.T (a INT)",
+        "CREATE TABLE app.prefix (a VARCHAR(9) NOT NULL, UNIQUE (a(3)))",
+        "CREATE TABLE app.primary_prefix (a VARCHAR(9), PRIMARY KEY (a(3)))",
     )
-    finding = mend("table_keys", "warn", "app.nullable", "app.T")
-    assert finding["fix"].count("ALTER TABLE") == 2
+    finding = mend("table_keys", "warn", "app.nullable", "app.T", "app.prefix")
+    assert finding["fix"].count("ALTER TABLE") == 3
+
+
+def test_a_hidden_generated_key_is_a_key(check, source):
+    needs(source, 8, 0, 30)
+    source.sql(
+        "SET GLOBAL show_gipk_in_create_table_and_information_schema = OFF",
+        "SET sql_generate_invisible_primary_key = ON",
+        "CREATE TABLE app.generated (a INT)",
+    )
+    check().one("table_keys", "pass")
+
+
+def test_many_tables_share_one_finding(check, source):
+    source.sql(*(f"CREATE TABLE app.keyless{n} (a INT)" for n in range(12)))
+    assert check().one("table_keys", "warn", "and 2 more")["fix"].count("ALTER TABLE") == 12
 
 
 def test_cascades(check, source):

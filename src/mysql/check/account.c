@@ -150,11 +150,6 @@ bool account_selects_some_columns(struct exam *exam, struct table_name name)
     return !is_denial(try_select(exam, "1", name));
 }
 
-bool account_selects_visible_columns(struct exam *exam, struct table_name name)
-{
-    return !is_denial(try_select(exam, "*", name));
-}
-
 static bool passes_with_all_roles(struct exam *exam, privilege_test *test, struct table_name on)
 {
     struct result grants = exam->grants;

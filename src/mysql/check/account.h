@@ -19,9 +19,8 @@ privilege_test account_locks_db;      /* LOCK TABLES */
 privilege_test account_selects_db;    /* SELECT on every table, present and future */
 privilege_test account_selects_table; /* SELECT on every column, present and future */
 
-/* Whether SELECT is granted on some of a table's columns, and on all that SELECT * reads. */
+/* Whether SELECT is granted on at least one of a table's columns. */
 bool account_selects_some_columns(struct exam *exam, struct table_name name);
-bool account_selects_visible_columns(struct exam *exam, struct table_name name);
 
 /* The SQL that makes a test pass: SET DEFAULT ROLE if a role that is granted but not active would
  * do, or else a GRANT of `privileges` on `scope`. */

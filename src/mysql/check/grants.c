@@ -41,22 +41,15 @@ const char *grants_select_fix(struct exam *exam, struct table_name pattern)
 
 struct select_gaps {
     struct culprits unreadable;
-    struct culprits hidden_columns;
-    struct culprits by_column; /* all that SELECT * reads, but not the table itself */
-    struct culprits by_table;  /* patterns whose other tables cannot be seen */
+    struct culprits by_column;
+    struct culprits by_table; /* patterns whose other tables cannot be seen */
 };
 
-static void find_table_gap(struct exam *exam, struct table_name name, const char *db_fix,
-                           struct select_gaps *gaps)
+static void add_table_gap(struct exam *exam, struct table_name name, const char *db_fix,
+                          struct select_gaps *gaps)
 {
-    if (account_selects_table(exam, name)) {
-        exam->readable.names[exam->readable.count++] = name;
-        return;
-    }
-    struct culprits *kind = &gaps->unreadable;
-    if (account_selects_some_columns(exam, name))
-        kind =
-            account_selects_visible_columns(exam, name) ? &gaps->by_column : &gaps->hidden_columns;
+    struct culprits *kind =
+        account_selects_some_columns(exam, name) ? &gaps->by_column : &gaps->unreadable;
     culprits_add(exam, kind, name, db_fix ? db_fix : table_select_fix(exam, name));
 }
 
@@ -75,23 +68,20 @@ static const char *wildcard_in(const struct exam *exam, const char *db)
 
 static void find_db_gaps(struct exam *exam, struct table_name db, struct select_gaps *gaps)
 {
-    if (account_selects_db(exam, db)) {
-        for (size_t i = 0; i < exam->wanted.count; i++)
-            if (strcmp(exam->wanted.names[i].db, db.db) == 0)
-                exam->readable.names[exam->readable.count++] = exam->wanted.names[i];
-        return;
-    }
-    const char *wildcard = wildcard_in(exam, db.db);
+    bool whole_db = account_selects_db(exam, db);
+    const char *wildcard = whole_db ? NULL : wildcard_in(exam, db.db);
     const char *db_fix = wildcard ? db_select_fix(exam, db) : NULL;
-    size_t seen = 0;
-    size_t unreadable_before = gaps->unreadable.count;
+    size_t readable_before = exam->readable.count;
     for (size_t i = 0; i < exam->wanted.count; i++) {
-        if (strcmp(exam->wanted.names[i].db, db.db) != 0)
+        struct table_name name = exam->wanted.names[i];
+        if (strcmp(name.db, db.db) != 0)
             continue;
-        find_table_gap(exam, exam->wanted.names[i], db_fix, gaps);
-        seen++;
+        if (whole_db || account_selects_table(exam, name))
+            exam->readable.names[exam->readable.count++] = name;
+        else
+            add_table_gap(exam, name, db_fix, gaps);
     }
-    if (wildcard && seen > gaps->unreadable.count - unreadable_before)
+    if (wildcard && exam->readable.count > readable_before)
         culprits_add(exam, &gaps->by_table, (struct table_name){db.db, wildcard}, db_fix);
 }
 
@@ -102,16 +92,12 @@ static void report_select_gaps(struct exam *exam, struct select_gaps *gaps)
             exam, "grant_select", buffer_text(&gaps->unreadable.fixes),
             "%s lacks SELECT on %s, which it needs to copy the rows.", exam->account,
             gaps->unreadable.names);
-    if (gaps->hidden_columns.count)
-        exam_fail_tables(exam, "grant_select_columns", buffer_text(&gaps->hidden_columns.fixes),
-                         "%s has column-level SELECT that hides a column of %s. The binlog cannot "
-                         "be decoded without knowing every column.",
-                         exam->account, gaps->hidden_columns.names);
     if (gaps->by_column.count)
-        exam_warn(exam, "grant_select_columns", buffer_text(&gaps->by_column.fixes),
-                  "%s has only column-level SELECT on %s, which would hide an invisible column, "
-                  "or one that is added later.",
-                  exam->account, gaps->by_column.names);
+        exam_fail_tables(
+            exam, "grant_select_columns", buffer_text(&gaps->by_column.fixes),
+            "%s has only column-level SELECT on %s. That hides the other columns "
+            "and the table's definition, and the binlog cannot be decoded without them.",
+            exam->account, gaps->by_column.names);
     if (gaps->by_table.count)
         exam_warn(exam, "grant_select", buffer_text(&gaps->by_table.fixes),
                   "%s has SELECT only on single tables of %s. Any others that match are invisible "
@@ -125,12 +111,10 @@ void grants_check_select(struct exam *exam)
     for (size_t i = 0; i < exam->dbs.count; i++)
         find_db_gaps(exam, exam->dbs.names[i], &gaps);
     report_select_gaps(exam, &gaps);
-    if (exam->wanted.count && !gaps.unreadable.count && !gaps.hidden_columns.count &&
-        !gaps.by_column.count && !gaps.by_table.count)
+    if (exam->wanted.count && exam->readable.count == exam->wanted.count && !gaps.by_table.count)
         exam_pass(exam, "grant_select", "%s has SELECT on every table that matches.",
                   exam->account);
     culprits_free(&gaps.unreadable);
-    culprits_free(&gaps.hidden_columns);
     culprits_free(&gaps.by_column);
     culprits_free(&gaps.by_table);
 }

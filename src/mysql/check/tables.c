@@ -176,13 +176,14 @@ void tables_check_patterns(struct exam *exam)
  * without letter case. */
 static bool load_keyed(struct exam *exam, struct map *keyed)
 {
-    exam_try(exam, "SET SESSION show_gipk_in_create_table_and_information_schema = ON", NULL);
-    struct result rows = query_dbs(
-        exam, "table_keys",
-        "SELECT CAST(table_schema AS BINARY) AS d, CAST(table_name AS BINARY) AS t "
-        "FROM information_schema.statistics WHERE non_unique = 0 AND table_schema",
-        exam->dbs,
-        "GROUP BY d, t, index_name HAVING SUM(nullable = 'YES' OR column_name IS NULL) = 0");
+    exam_try(exam, "/*!80030 SET show_gipk_in_create_table_and_information_schema = ON */", NULL);
+    struct result rows =
+        query_dbs(exam, "table_keys",
+                  "SELECT CAST(table_schema AS BINARY) AS d, CAST(table_name AS BINARY) AS t "
+                  "FROM information_schema.statistics WHERE non_unique = 0 AND table_schema",
+                  exam->dbs,
+                  "GROUP BY d, t, index_name HAVING SUM(nullable = 'YES' OR column_name IS NULL OR "
+                  "(sub_part IS NOT NULL AND index_name <> 'PRIMARY')) = 0");
     struct buffer key = {0};
     for (size_t row = 0; row < rows.row_count; row++) {
         table_name_key(row_name(&rows, row), &key);
@@ -216,11 +217,12 @@ void tables_check_keys(struct exam *exam)
             culprits_add(exam, &keyless, name, key_fix(exam, name));
     }
     if (keyless.count)
-        exam_warn(exam, "table_keys", buffer_text(&keyless.fixes),
-                  "No primary key, and no unique index of NOT NULL columns: %s. Such a table is "
-                  "not captured; it fails, while the others flow. If it is partitioned, add the "
-                  "partitioning columns to the new key.",
-                  keyless.names);
+        exam_warn(
+            exam, "table_keys", buffer_text(&keyless.fixes),
+            "No primary key, and no unique index of whole NOT NULL columns: %s. Such a table is "
+            "not captured; it fails, while the others flow. If it is partitioned, add the "
+            "partitioning columns to the new key.",
+            keyless.names);
     else if (exam->readable.count)
         exam_pass(exam, "table_keys", "Every table has a key.");
     culprits_free(&keyless);
