@@ -202,11 +202,11 @@ def test_fixes_quote_awkward_names(check, source):
     user = quote("o'b\\@`%s", safe="")
     url = source.url.replace("cdc:secret-pw", f"{user}:pw")
     for _ in range(2):  # The table is only seen once it is granted.
-        for finding in check("a_`%'b.*", url=url).all:
+        for finding in check("`a_``%'b`.*", url=url).all:
             if finding["status"] != "pass" and finding["name"] != "gtid_mode":
                 apply_fix(source, finding)
-    assert check("a_`%'b.*", url=url).problems() <= {"gtid_mode"}
-    check("ax`y'b.*", url=url).one("grant_select", "fail")
+    assert check("`a_``%'b`.*", url=url).problems() <= {"gtid_mode"}
+    check("`ax``y'b`.*", url=url).one("grant_select", "fail")
 
 
 @pytest.mark.parametrize("mandatory", [False, True])
@@ -283,6 +283,12 @@ def test_patterns_that_match_nothing(check, source):
     fixes = [f["fix"] for f in found.named("tables", "warn")]
     wanted = ['"app.t"', '"app.*"', "view", "exclude_tables", "create", "GRANT SELECT ON `other`.*"]
     assert [word in fix for word, fix in zip(wanted, fixes, strict=True)] == [True] * 6, fixes
+
+
+def test_a_suggested_name_can_be_pasted(check, source):
+    source.sql("CREATE TABLE app.`Order items` LIKE app.t")
+    suggestion = check("app.`order items`").one("tables", "warn")["fix"].split('"')[1]
+    check(suggestion).one("tables", "pass", "1 table")
 
 
 def test_keys(check, mend, source):

@@ -109,6 +109,14 @@ void tables_load(struct exam *exam)
     load_dbs(exam, dbs);
 }
 
+/* A pattern as the settings spell it. */
+static const char *spell(struct exam *exam, const char *db, const char *table)
+{
+    static const char special[] = "`., \t\r\n";
+    return exam_text(exam, "%s.%s", strpbrk(db, special) ? exam_quote(exam, db) : db,
+                     strpbrk(table, special) ? exam_quote(exam, table) : table);
+}
+
 /* Explains a pattern by what it nearly matches. False if there is nothing of the kind. */
 static bool explain_near_miss(struct exam *exam, struct table_name pattern, const char *text)
 {
@@ -120,12 +128,14 @@ static bool explain_near_miss(struct exam *exam, struct table_name pattern, cons
                   exam_text(exam, "Remove \"%s\" from tables, or narrow exclude_tables.", text),
                   "\"%s\" matches no table that exclude_tables leaves.", text);
     else if (other_case)
-        exam_warn(exam, "tables",
-                  exam_text(exam, "Write \"%s.%s\" in tables.",
-                            filter_has_wildcard(pattern.db) ? pattern.db : other_case->db,
-                            filter_has_wildcard(pattern.table) ? pattern.table : other_case->table),
-                  "\"%s\" matches no table. Letter case counts on this server, which has %s.%s.",
-                  text, other_case->db, other_case->table);
+        exam_warn(
+            exam, "tables",
+            exam_text(
+                exam, "Write \"%s\" in tables.",
+                spell(exam, filter_has_wildcard(pattern.db) ? pattern.db : other_case->db,
+                      filter_has_wildcard(pattern.table) ? pattern.table : other_case->table)),
+            "\"%s\" matches no table. Letter case counts on this server, which has %s.%s.", text,
+            other_case->db, other_case->table);
     else if (view)
         exam_warn(exam, "tables",
                   exam_text(exam, "In tables, replace \"%s\" with what the view reads.", text),
@@ -136,7 +146,7 @@ static bool explain_near_miss(struct exam *exam, struct table_name pattern, cons
 
 static void explain_miss(struct exam *exam, struct table_name pattern)
 {
-    const char *text = exam_text(exam, "%s.%s", pattern.db, pattern.table);
+    const char *text = spell(exam, pattern.db, pattern.table);
     if (explain_near_miss(exam, pattern, text))
         return;
     const char *grant = filter_has_wildcard(pattern.db) ? NULL : grants_select_fix(exam, pattern);
