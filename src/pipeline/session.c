@@ -56,7 +56,7 @@ static void note_attached(struct session *session, struct segment *segment)
     session->survey = segment->survey;
     segment->survey = NULL;
     session->attached = true;
-    session->held = false;
+    session->held = session->accepts_gap = false;
     tables_end_hold(session, true);
     session->log_outage.since_ms = 0;
 }
@@ -139,7 +139,9 @@ static bool take_requests(struct session *session, struct error *err)
         session->written = true;
     }
     free(requests);
-    return !(count && session->held) || accept_gap(session, err);
+    if (count && !session->attached)
+        session->accepts_gap = true;
+    return true;
 }
 
 static bool commit_is_due(const struct session *session, const struct timers *timers,
@@ -161,6 +163,8 @@ static bool turn(struct session *session, struct timers *timers, struct error *e
     }
     if (!apply_batch(session, err))
         return false;
+    if (session->held && session->accepts_gap)
+        return accept_gap(session, err);
     timers->batch_ms = now_ms;
     discover(session);
     copies_collect(session);

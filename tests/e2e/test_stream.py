@@ -241,14 +241,15 @@ def test_unusual_log_entries_end_right(source, running, kind):
     require_equal(source, running)
 
 
-def test_prepared_xa_shows_only_after_its_commit(source, running):
+def test_prepared_xa_shows_only_after_its_commit_across_a_restart(source, running):
     source.sql("XA START 'a'", "DELETE FROM app.t WHERE id = 1", "XA END 'a'", "XA PREPARE 'a'")
     source.sql("INSERT INTO app.bystander VALUES ()")
     until(lambda: difference(source, running))
     running.kill()
     source.sql("XA COMMIT 'a'")
     running.start()
-    require_flowing(source, running)
+    running.wait()
+    require_equal(source, running)
 
 
 def test_rollbacks_around_myisam_writes_end_right(source, agent):
