@@ -40,14 +40,22 @@ def grant_table_locks(source):
 
 
 def make_rows_look_huge(source, table):
-    """So that each row is a range of its own. The table needs a LONGBLOB to make it credible."""
-    source.sql(
-        "SET sql_log_bin = 0, sql_mode = ''",
-        f"ALTER TABLE app.{table} STATS_AUTO_RECALC = 0",
-        "UPDATE mysql.innodb_table_stats SET n_rows = 10, clustered_index_size = 100000 "
-        f"WHERE database_name = 'app' AND table_name = '{table}'",
-        f"FLUSH TABLES app.{table}",
-    )
+    """So that each row is a range. The table needs a LONGBLOB, and STATS_AUTO_RECALC = 0."""
+
+    def still_small():
+        """InnoDB reloads the statistics only when no background thread has the table open."""
+        ((row_bytes,),) = source.sql(
+            "SET sql_log_bin = 0 /*!80003 , information_schema_stats_expiry = 0 */",
+            "UPDATE mysql.innodb_table_stats SET n_rows = 10, clustered_index_size = 100000 "
+            f"WHERE database_name = 'app' AND table_name = '{table}'",
+            f"FLUSH TABLES app.{table}",
+            f"SELECT * FROM app.{table} LIMIT 0",
+            "SELECT avg_row_length FROM information_schema.tables "
+            f"WHERE table_schema = 'app' AND table_name = '{table}'",
+        )
+        return row_bytes < 100_000_000 and f"a row of {table} has {row_bytes} bytes"
+
+    until(still_small)
 
 
 @pytest.mark.parametrize("mode", ["tables", "global", "none"])
@@ -56,7 +64,7 @@ def test_each_lock_under_writes(source, new_agent, mode):
         pytest.skip("needs GTIDs")
     grant_table_locks(source)
     source.sql(
-        "CREATE TABLE app.t (id INT PRIMARY KEY, v INT, pad LONGBLOB)",
+        "CREATE TABLE app.t (id INT PRIMARY KEY, v INT, pad LONGBLOB) STATS_AUTO_RECALC = 0",
         f"INSERT INTO app.t SELECT n * 1000, 0, NULL FROM {numbers(40)}",
     )
     make_rows_look_huge(source, "t")
@@ -119,7 +127,7 @@ def test_ranges_of_awkward_keys(source, agent, key):
         source.sql(
             "SET sql_mode = ''",
             f"CREATE TABLE app.t{number} (a INT, k {kind}, z INT, pad LONGBLOB, "
-            f"PRIMARY KEY ({key}))",
+            f"PRIMARY KEY ({key})) STATS_AUTO_RECALC = 0",
             *(
                 f"INSERT INTO app.t{number} SELECT a.n, {value}, z.n, NULL "
                 f"FROM ({pairs}) a, ({pairs}) z"
@@ -135,11 +143,13 @@ def test_ranges_of_awkward_keys(source, agent, key):
 
 
 @pytest.mark.parametrize(
-    "columns", ["k CHAR(9), PRIMARY KEY (k(1))", "k FLOAT(7,3) PRIMARY KEY"], ids=["prefix", "float"]
+    "columns",
+    ["k CHAR(9), PRIMARY KEY (k(1))", "k FLOAT(7,3) PRIMARY KEY"],
+    ids=["prefix", "float"],
 )
 def test_a_key_that_cannot_be_split_is_one_range(source, agent, columns):
     source.sql(
-        f"CREATE TABLE app.t (pad LONGBLOB, {columns})",
+        f"CREATE TABLE app.t (pad LONGBLOB, {columns}) STATS_AUTO_RECALC = 0",
         "INSERT INTO app.t (k) VALUES (1.001), (2.002), (3.003)",
     )
     make_rows_look_huge(source, "t")
