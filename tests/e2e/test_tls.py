@@ -28,6 +28,9 @@ def certs(tmp_path_factory):
 @pytest.fixture(scope="module")
 def secure_server(session_lab, start_mysql, certs):
     server = start_mysql()
+    if server.sql("SHOW VARIABLES WHERE variable_name = 'have_ssl' AND value <> 'YES'"):
+        session_lab.discard(server)
+        pytest.skip("this build of MySQL does not set up TLS by itself")
     server.stop()
     # AppArmor may let mysqld read nothing but its data directory, where it looks for these.
     copies = {"ca.pem": "ca.pem", "server.pem": "server-cert.pem", "server.key": "server-key.pem"}
