@@ -159,10 +159,14 @@ def test_ddl_between_writes_ends_right(source, running, change):
 
 
 def stall_in_mid_copy(source, proxy, agent):
-    source.sql(f"INSERT INTO app.t SELECT n + 5, n, REPEAT('x', 200), NULL FROM {numbers(10_000)}")
+    source.sql(
+        "SET sql_log_bin = 0",  # So that only the copy's connection carries enough to stall.
+        f"INSERT INTO app.t SELECT n + 5, n, REPEAT('x', 200), NULL FROM {numbers(10_000)}",
+    )
     proxy.stall_after(500_000)
     agent.start()
     proxy.wait_for_stall()
+    assert agent.table("app.t")["state"] == "copying"
 
 
 @pytest.mark.parametrize("change", ["add", "retype", "truncate"])
