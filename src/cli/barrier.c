@@ -160,14 +160,10 @@ bool barrier_reached(struct barrier *barrier, struct error *err)
     return false;
 }
 
-void barrier_disconnect(struct barrier *barrier)
+void barrier_close(struct barrier *barrier)
 {
     drop_source(barrier);
     drop_sink(barrier);
-}
-
-void barrier_free(struct barrier *barrier)
-{
     arena_free(&barrier->goal.arena);
     checkpoint_free(&barrier->seen.checkpoint);
 }

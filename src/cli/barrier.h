@@ -7,7 +7,7 @@
 struct barrier {
     struct source *source;
     struct sink *sink;
-    struct stop *stop;
+    struct stop *stop; /* or NULL */
 
     struct source_conn *source_conn;
     struct sink_conn *sink_conn;
@@ -20,6 +20,4 @@ struct barrier {
  * missing, and is ERROR_RETRY or ERROR_BUSY if a later look may succeed. */
 MUST_CHECK bool barrier_reached(struct barrier *barrier, struct error *err);
 
-/* Disconnect first, then free. What was seen stays readable in between. */
-void barrier_disconnect(struct barrier *barrier);
-void barrier_free(struct barrier *barrier);
+void barrier_close(struct barrier *barrier);

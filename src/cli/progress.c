@@ -9,7 +9,7 @@
 
 enum {
     LOG_INTERVAL_MS = 10000,
-    BAR_CELLS = 20,
+    COLUMNS_PER_CELL = 8, /* of the terminal, for each of the bar */
     MIN_BAR_CELLS = 5,
     DEFAULT_COLUMNS = 80,
 };
@@ -80,8 +80,8 @@ void progress_draw(const struct progress *progress, size_t columns, struct buffe
     const char *text = figures(&arena, progress);
     size_t taken = strlen("[] ") + strlen(text) + 1;
     size_t cells = columns > taken ? columns - taken : 0;
-    if (cells > BAR_CELLS)
-        cells = BAR_CELLS;
+    if (cells > columns / COLUMNS_PER_CELL)
+        cells = columns / COLUMNS_PER_CELL;
     if (cells >= MIN_BAR_CELLS) {
         buffer_add_byte(out, '[');
         for (size_t i = 0; i < cells; i++)

@@ -48,8 +48,10 @@ static void log_findings(const struct report *report, bool only_transient)
         if (finding->status == FINDING_PASS || (only_transient && !finding->transient))
             continue;
         bool fails = finding->status == FINDING_FAIL && !only_transient;
+        size_t size = strlen(finding->detail);
+        const char *joint = size > 0 && finding->detail[size - 1] == '.' ? " Fix: " : ". Fix: ";
         log_write(fails ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN, "%s: %s%s%s", finding->name,
-                  finding->detail, finding->fix ? " Fix: " : "", finding->fix ? finding->fix : "");
+                  finding->detail, finding->fix ? joint : "", finding->fix ? finding->fix : "");
     }
 }
 
@@ -127,8 +129,7 @@ static enum exit_status stream(struct run *run)
     size_t failed_tables = 0;
     bool ok = pipeline_run(&options, run->stop, &failed_tables, &err);
     log_set_footer(NULL);
-    barrier_disconnect(&run->barrier);
-    barrier_free(&run->barrier);
+    barrier_close(&run->barrier);
     if (stop_is_raised(run->stop))
         return interrupted(run);
     if (!ok) {

@@ -1,4 +1,6 @@
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/mem.h"
@@ -13,62 +15,14 @@
 enum {
     FIRST_POLL_MS = 20,
     MAX_POLL_MS = 250,
-    GRACE_MS = 1000, /* for a look that is under way at the time-out */
+    GRACE_MS = 2000, /* for a look that is under way at the time-out */
 };
 
-/* Breaks off a call to a server that has gone silent. */
-struct alarm {
-    pthread_t thread;
-    struct stop *stop;
-    int64_t after_ms;
+struct wait {
+    const struct invocation *invocation;
+    int64_t timeout_ms;
+    struct stop *finished;
 };
-
-static void *ring(void *context)
-{
-    struct alarm *alarm = context;
-    stop_sleep(alarm->stop, alarm->after_ms);
-    stop_raise(alarm->stop);
-    return NULL;
-}
-
-/* STATUS_PROBLEM is a time-out. */
-static enum exit_status poll_barrier(struct barrier *barrier, int64_t timeout_ms, struct error *err)
-{
-    int64_t started_ms = clock_monotonic_ms();
-    error_set(err, ERROR_RETRY, "a server does not answer");
-    for (;;) {
-        struct error latest;
-        if (barrier_reached(barrier, &latest))
-            return STATUS_OK;
-        if (stop_is_raised(barrier->stop))
-            return STATUS_PROBLEM;
-        *err = latest;
-        if (err->kind != ERROR_RETRY && err->kind != ERROR_BUSY)
-            return STATUS_FAILURE;
-        int64_t elapsed_ms = clock_monotonic_ms() - started_ms;
-        if (elapsed_ms >= timeout_ms)
-            return STATUS_PROBLEM;
-
-        /* Polling adds about a tenth to the time already spent. */
-        int64_t pause_ms = FIRST_POLL_MS + elapsed_ms / 10;
-        if (pause_ms > MAX_POLL_MS)
-            pause_ms = MAX_POLL_MS;
-        stop_sleep(barrier->stop,
-                   pause_ms < timeout_ms - elapsed_ms ? pause_ms : timeout_ms - elapsed_ms);
-    }
-}
-
-static enum exit_status await(struct barrier *barrier, int64_t timeout_ms, struct error *err)
-{
-    struct alarm alarm = {.stop = barrier->stop, .after_ms = timeout_ms + GRACE_MS};
-    if (pthread_create(&alarm.thread, NULL, ring, &alarm) != 0)
-        abort();
-    enum exit_status status = poll_barrier(barrier, timeout_ms, err);
-    barrier_disconnect(barrier);
-    stop_raise(alarm.stop);
-    pthread_join(alarm.thread, NULL);
-    return status;
-}
 
 /* Prints each failed table's error, and returns their names. */
 static json_t *report_failed_tables(const struct checkpoint *checkpoint)
@@ -90,47 +44,96 @@ static json_t *report_failed_tables(const struct checkpoint *checkpoint)
     return names;
 }
 
-static enum exit_status conclude(const struct invocation *invocation, struct barrier *barrier,
-                                 int64_t timeout_ms)
+/* `missing` is what was awaited at the time-out, or NULL if there was none. */
+static enum exit_status conclude(const struct wait *wait, const struct checkpoint *checkpoint,
+                                 struct error *missing)
 {
-    struct error err;
-    enum exit_status status = await(barrier, timeout_ms, &err);
-    if (status == STATUS_FAILURE)
-        return output_failure(&err);
-    bool timed_out = status == STATUS_PROBLEM;
-    if (timed_out) {
+    const char *stream = wait->invocation->settings->stream;
+    if (missing) {
         struct arena arena = {0};
-        error_context(&err, "timed out after %s waiting for stream \"%s\"",
-                      units_format(&arena, QUANTITY_DURATION, timeout_ms),
-                      invocation->settings->stream);
-        output_failure(&err);
+        error_context(missing, "timed out after %s waiting for stream \"%s\"",
+                      units_format(&arena, QUANTITY_DURATION, wait->timeout_ms), stream);
+        output_failure(missing);
         arena_free(&arena);
     }
-    json_t *failed = report_failed_tables(&barrier->seen.checkpoint);
-    bool ok = !timed_out && json_array_size(failed) == 0;
-    if (invocation->json)
-        output_json(json_pack("{s:s, s:b, s:b, s:O}", "stream", invocation->settings->stream, "ok",
-                              ok, "timed_out", timed_out, "failed_tables", failed));
+    json_t *failed = report_failed_tables(checkpoint);
+    bool ok = !missing && json_array_size(failed) == 0;
+    if (wait->invocation->json)
+        output_json(json_pack("{s:s, s:b, s:b, s:O}", "stream", stream, "ok", ok, "timed_out",
+                              missing != NULL, "failed_tables", failed));
     json_decref(failed);
     return ok ? STATUS_OK : STATUS_PROBLEM;
+}
+
+/* Neither a name lookup nor a connect to a silent server can be interrupted, so only an exit keeps
+ * the time-out. Nothing is being written. */
+static void *enforce_timeout(void *context)
+{
+    const struct wait *wait = context;
+    if (!stop_sleep(wait->finished, wait->timeout_ms + GRACE_MS))
+        return NULL;
+    struct error err;
+    error_set(&err, ERROR_RETRY, "a server does not answer");
+    error_hint(&err, "\"tailrace check-my-server\" tells which.");
+    enum exit_status status = conclude(wait, &(struct checkpoint){0}, &err);
+    (void)fflush(stdout);
+    _exit((int)status);
+}
+
+static bool may_pass(const struct error *err)
+{
+    return err->kind == ERROR_RETRY || err->kind == ERROR_BUSY;
+}
+
+static bool poll_barrier(struct barrier *barrier, int64_t timeout_ms, struct error *err)
+{
+    int64_t started_ms = clock_monotonic_ms();
+    while (!barrier_reached(barrier, err)) {
+        int64_t elapsed_ms = clock_monotonic_ms() - started_ms;
+        int64_t left_ms = timeout_ms - elapsed_ms;
+        if (!may_pass(err) || left_ms <= 0)
+            return false;
+
+        /* Polling adds about a tenth to the time already spent. */
+        int64_t pause_ms = FIRST_POLL_MS + elapsed_ms / 10;
+        if (pause_ms > MAX_POLL_MS)
+            pause_ms = MAX_POLL_MS;
+        stop_sleep(NULL, pause_ms < left_ms ? pause_ms : left_ms);
+    }
+    return true;
+}
+
+static enum exit_status await(struct wait *wait, struct barrier *barrier)
+{
+    pthread_t enforcer;
+    wait->finished = stop_new(NULL);
+    if (pthread_create(&enforcer, NULL, enforce_timeout, wait) != 0)
+        abort();
+    struct error err;
+    bool reached = poll_barrier(barrier, wait->timeout_ms, &err);
+    stop_raise(wait->finished);
+    pthread_join(enforcer, NULL);
+    stop_free(wait->finished);
+    if (!reached && !may_pass(&err))
+        return output_failure(&err);
+    return conclude(wait, &barrier->seen.checkpoint, reached ? NULL : &err);
 }
 
 static enum exit_status wait_for_stream(const struct invocation *invocation)
 {
     struct error err;
-    int64_t timeout_ms = 0;
+    struct wait wait = {.invocation = invocation};
     const char *timeout = arguments_get(invocation->arguments, "--timeout");
-    if (!units_parse(QUANTITY_DURATION, timeout ? timeout : DEFAULT_TIMEOUT, &timeout_ms, &err)) {
+    if (!units_parse(QUANTITY_DURATION, timeout ? timeout : DEFAULT_TIMEOUT, &wait.timeout_ms,
+                     &err)) {
         error_context(&err, "--timeout");
         return output_failure(&err);
     }
     struct servers servers;
     servers_open(&servers, invocation->settings);
     struct barrier barrier = {.source = servers.source, .sink = servers.sink};
-    barrier.stop = stop_new(NULL);
-    enum exit_status status = conclude(invocation, &barrier, timeout_ms);
-    barrier_free(&barrier);
-    stop_free(barrier.stop);
+    enum exit_status status = await(&wait, &barrier);
+    barrier_close(&barrier);
     servers_close(&servers);
     return status;
 }

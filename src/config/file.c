@@ -154,6 +154,22 @@ static bool screen(const char *path, const char *text, int *lines, struct error 
     return true;
 }
 
+/* Text pasted from a web page or a word processor looks right but is not. */
+static void name_lookalike(const char *text, int line_number, struct error *err)
+{
+    static const char *const lookalikes[][2] = {
+        {"\u00a0", "a no-break space; type a plain one"},
+        {"\u201c", "a curly quote; type a plain one"},
+        {"\u201d", "a curly quote; type a plain one"},
+    };
+    const char *line = text;
+    for (int i = 1; i < line_number && strchr(line, '\n'); i++)
+        line = strchr(line, '\n') + 1;
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
+        if (memmem(line, strcspn(line, "\n"), lookalikes[i][0], strlen(lookalikes[i][0])))
+            error_detail(err, "The line holds %s.", lookalikes[i][1]);
+}
+
 static bool parse(const struct reader *reader, const char *text, config_t *config,
                   struct error *err)
 {
@@ -171,6 +187,7 @@ static bool parse(const struct reader *reader, const char *text, config_t *confi
     }
     error_set(err, ERROR_USAGE, "%s:%d: %s", path, config_error_line(config),
               config_error_text(config));
+    name_lookalike(text, config_error_line(config), err);
     return error_hint(err, "Write each setting once, as name = \"value\"; with plain double "
                            "quotes, a group as name = { ... }; and a list as [ \"a\", \"b\" ] with "
                            "no comma after its last item.");

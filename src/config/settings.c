@@ -107,8 +107,8 @@ static bool read_password(struct settings *settings, const struct settings_reque
     char *text = text_read_file(&settings->arena, credential.file, MAX_PASSWORD_BYTES, err);
     if (!text)
         return blame(settings, credential.file_setting, err);
-    size_t size = strcspn(text, "\r\n");
-    if (size == 0 || text[size + strspn(text + size, "\r\n")]) {
+    size_t size = strcspn(text, "\n");
+    if (size == 0 || text[size + strspn(text + size, "\n")]) {
         error_set(err, ERROR_USAGE, "\"%s\" must hold the password alone, on its first line",
                   credential.file);
         return blame(settings, credential.file_setting, err);

@@ -22,6 +22,19 @@ static int read_at_most(const char *path, char *out, size_t capacity, size_t *si
     return failure;
 }
 
+/* CRLF and a lone CR become LF. */
+static void unify_line_ends(char *text)
+{
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        if (*in != '\r')
+            *out++ = *in;
+        else if (in[1] != '\n')
+            *out++ = '\n';
+    }
+    *out = '\0';
+}
+
 char *text_read_file(struct arena *arena, const char *path, int64_t max_bytes, struct error *err)
 {
     size_t size = 0;
@@ -44,6 +57,7 @@ char *text_read_file(struct arena *arena, const char *path, int64_t max_bytes, s
         return NULL;
     }
     text[size] = '\0';
+    unify_line_ends(text);
     size_t mark = strlen(BYTE_ORDER_MARK);
     return strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? text + mark : text;
 }

@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* A file or pipe of UTF-8, less any byte order mark. NULL and ERROR_USAGE if it cannot be read,
- * is over max_bytes or is not text. */
+/* A file or pipe of UTF-8, with LF line ends and no byte order mark. NULL and ERROR_USAGE if it
+ * cannot be read, is over max_bytes or is not text. */
 char *text_read_file(struct arena *arena, const char *path, int64_t max_bytes, struct error *err);
 
 /* A copy of `size` bytes without the white space around them. */

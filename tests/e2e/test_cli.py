@@ -127,12 +127,14 @@ def test_flags_win_over_variables_and_variables_over_the_file(lab, flags, tmp_pa
     [
         (b'\n\nstraem = "a";', r'a\.conf:3: unknown setting "straem"\n.*"stream"'),
         ('stream = "a";'.encode("utf-16"), "Save it as UTF-8"),
+        ("\nstream = \u201ca\u201d;".encode(), r"a\.conf:2: .*\n.*curly quote"),
+        ("stream\u00a0= 1;".encode(), "no-break space"),
         (b"#" * 2_000_000, "limit of 1MB"),
         (b"a = " + b"(" * 500_000, r"a\.conf:1: "),
         (b"".join(b"a%d=1;" % n for n in range(90_000)), "more than 20000 settings"),
         (b'spill_dir = "a.conf";', r"a\.conf:1: spill_dir: .*Not a directory"),
     ],
-    ids=["unknown", "utf-16", "oversize", "deep", "wide", "spill_dir"],
+    ids=["unknown", "utf-16", "curly", "nbsp", "oversize", "deep", "wide", "spill_dir"],
 )
 def test_a_bad_file_exits_2(lab, flags, tmp_path, contents, said):
     (tmp_path / "a.conf").write_bytes(contents)
@@ -230,7 +232,7 @@ def test_status_through_a_streams_life(lab, shop, agent):
 
 
 def test_wait_says_what_is_missing_and_returns_once_it_is_there(lab, shop, agent, new_agent):
-    assert "has not started" in agent.run("wait", "--timeout", "200ms", expect=3).stderr
+    assert "has not started" in agent.run("wait", "--timeout", "1s", expect=3).stderr
     agent.catch_up()
     agent.call("wait", "--timeout", "20s")
 
@@ -303,7 +305,10 @@ def test_resnapshot_with_the_agent_down_and_up(shop, agent):
 
 
 def test_a_terminal_gets_a_progress_bar_that_fits(lab, shop, new_agent):
-    shop.sql("INSERT INTO app.orders VALUES (2, REPEAT('x', 60000)), (3, REPEAT('y', 60000))")
+    rows = "(2, REPEAT('x', 60000)), (3, REPEAT('y', 60000))"
+    shop.sql(
+        "SET sql_log_bin = 0", f"INSERT INTO app.orders VALUES {rows}"
+    )  # Only the copy stalls.
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 40, 0, 0))
     os.set_blocking(screen, False)

@@ -20,11 +20,11 @@ static void the_bar_fits_the_terminal(void **state)
         size_t columns;
         const char *line;
     } cases[] = {
-        {120, "[#####...............] 25%, 1/4 tables, 1.5M rows, 50k rows/s, 1m 31s left  "
+        {120, "[###............] 25%, 1/4 tables, 1.5M rows, 50k rows/s, 1m 31s left  "
               "shop.a\\x0a\xe6\xb3\xa8\xe6\x96\x87"},
-        {90, "[#####...............] 25%, 1/4 tables, 1.5M rows, 50k rows/s, 1m 31s left  "
+        {80, "[##........] 25%, 1/4 tables, 1.5M rows, 50k rows/s, 1m 31s left  "
              "shop.a\\x0a\xe6\xb3\xa8"},
-        {63, "[##......] 25%, 1/4 tables, 1.5M rows, 50k rows/s, 1m 31s left"},
+        {61, "[#.....] 25%, 1/4 tables, 1.5M rows, 50k rows/s, 1m 31s left"},
         {16, "25%, 1/4 tables"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -39,7 +39,7 @@ static void there_is_no_rate_before_the_first_row(void **state)
 {
     struct buffer line = {0};
     progress_draw(&(struct progress){.tables_left = 1}, 80, &line);
-    assert_string_equal(buffer_text(&line), "[....................] 0%, 0/1 tables, 0 rows");
+    assert_string_equal(buffer_text(&line), "[..........] 0%, 0/1 tables, 0 rows");
     buffer_free(&line);
 }
 

@@ -54,7 +54,7 @@ static void files_are_read_as_editors_save_them(void **state)
     struct settings settings;
     struct error err;
     assert_true(load("\xef\xbb\xbfstream = \" shop \"\r\n"
-                     "snapshot: { lock = \"NONE\", workers = \"4\" }\r\n"
+                     "snapshot: { lock = \"NONE\", workers = \"4\" } # a lone CR\r"
                      "tables = ( \"a.b, c.d\", \"e.*\" ); # no newline follows",
                      &settings, &err));
     assert_string_equal(settings.stream, "shop");
