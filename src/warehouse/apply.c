@@ -143,6 +143,7 @@ void apply_flush(struct sink_conn *conn)
         pg_send_for(conn->pg, table_id, target->merge_sql,
                     arrays_build(&arrays, target->layout, changes + at, length));
         send_replacements(conn, target);
+        conn_note_written(conn, table_id);
         at += length;
     }
     arrays_clear(&arrays);

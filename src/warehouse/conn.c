@@ -5,17 +5,36 @@
 
 void conn_begin(struct sink_conn *conn)
 {
-    if (!conn->in_transaction)
-        pg_send(conn->pg, "BEGIN", PG_NO_PARAMS);
+    if (conn->in_transaction)
+        return;
+    pg_send(conn->pg, "BEGIN", PG_NO_PARAMS);
     conn->in_transaction = true;
+}
+
+void conn_note_written(struct sink_conn *conn, uint32_t table_id)
+{
+    conn->wrote_several |= conn->written_table && conn->written_table != table_id;
+    conn->written_table = table_id;
+}
+
+static void end_transaction(struct sink_conn *conn)
+{
+    conn->in_transaction = conn->wrote_several = false;
+    conn->written_table = 0;
+    arena_reset(&conn->scratch);
 }
 
 bool conn_commit(struct sink_conn *conn, struct error *err)
 {
-    pg_send(conn->pg, "COMMIT", PG_NO_PARAMS);
-    conn->in_transaction = false;
-    arena_reset(&conn->scratch);
+    pg_send_for(conn->pg, conn->wrote_several ? 0 : conn->written_table, "COMMIT", PG_NO_PARAMS);
+    end_transaction(conn);
     return conn_wait(conn, err);
+}
+
+bool conn_rollback(struct sink_conn *conn, struct error *err)
+{
+    end_transaction(conn);
+    return pg_rollback(conn->pg, err);
 }
 
 bool conn_advise(struct error *err)

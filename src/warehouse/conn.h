@@ -22,6 +22,8 @@ struct sink_conn {
     struct arena scratch; /* for one call's SQL */
     struct buffer bytes;  /* encoded values on their way */
     bool in_transaction;
+    uint32_t written_table; /* the last one in this transaction, or 0 */
+    bool wrote_several;
 
     /* The applier's. */
     int64_t sequence;       /* of the checkpoint, as this connection last wrote it */
@@ -34,7 +36,12 @@ struct sink_conn {
 
 /* Opens the transaction unless it is open. */
 void conn_begin(struct sink_conn *conn);
+
+/* A user's deferred constraint fails the COMMIT, and not the statement that broke it. If only one
+ * table was noted as written, conn_commit blames that. */
+void conn_note_written(struct sink_conn *conn, uint32_t table_id);
 MUST_CHECK bool conn_commit(struct sink_conn *conn, struct error *err);
+MUST_CHECK bool conn_rollback(struct sink_conn *conn, struct error *err);
 
 /* pg_wait and pg_fetch, with a remedy added to a failure. */
 MUST_CHECK bool conn_wait(struct sink_conn *conn, struct error *err);

@@ -93,6 +93,7 @@ bool publish_table(struct sink_conn *conn, const struct table *table, struct err
     conn_begin(conn);
     apply_flush(conn);
     apply_forget(conn, table->id);
+    conn_note_written(conn, table->id);
     if (!claim_read(conn, table->id, &conn->scratch, &claim, err))
         return false;
     if (claim.foreign)

@@ -202,7 +202,7 @@ static bool explain_commit(struct sink_conn *conn, struct error *err)
         return error_set(err, ERROR_RETRY,
                          "another writer has moved the checkpoint of stream \"%s\"",
                          conn->options->stream);
-    /* A user's deferred constraint fails the COMMIT, and not the statement that broke it. */
+    /* A deferred constraint names its table, which tells it from the others that were written. */
     err->table_id = apply_find_table(conn, pg_failed_relation(conn->pg));
     if (!err->table_id)
         return false;
@@ -237,8 +237,6 @@ bool stream_commit(struct sink_conn *conn, const struct checkpoint *checkpoint, 
 bool stream_rollback(struct sink_conn *conn, struct error *err)
 {
     apply_discard(conn);
-    arena_reset(&conn->scratch);
     conn->requests.size = 0;
-    conn->in_transaction = false;
-    return pg_rollback(conn->pg, err);
+    return conn_rollback(conn, err);
 }
