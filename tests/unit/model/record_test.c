@@ -32,8 +32,8 @@ static const struct record records[] = {
     {RECORD_INSERT, 1, .after = row, .value_count = COUNT_OF(row)},
     {RECORD_UPDATE, UINT64_MAX, .before = row, .after = row + 6, .value_count = 6},
     {RECORD_DELETE, 300, .before = row, .value_count = COUNT_OF(row)},
-    {RECORD_RECOPY, 4, .text = "it was altered"},
-    {RECORD_DROP, 5},
+    {RECORD_RECOPY, 4, .name = {"d", "t"}, .text = "it was altered"},
+    {RECORD_DROP, 5, .name = {"d", "t"}},
     {RECORD_TOUCH, .name = {"d.b", "t\n🌊"}},
     {RECORD_GAP, .text = "the log was purged"},
 };
