@@ -73,7 +73,8 @@ def test_a_new_copy_keeps_what_users_made_and_touches_only_rows_that_differ(sour
 def test_a_new_table_gets_its_schemas_default_privileges(agent):
     agent.sql(
         "CREATE SCHEMA app AUTHORIZATION loader;"
-        "ALTER DEFAULT PRIVILEGES FOR ROLE loader IN SCHEMA app GRANT SELECT ON TABLES TO pg_monitor"
+        "ALTER DEFAULT PRIVILEGES FOR ROLE loader IN SCHEMA app"
+        " GRANT SELECT ON TABLES TO pg_monitor"
     )
     agent.catch_up()
     assert agent.value("SELECT has_table_privilege('pg_monitor', 'app.t', 'SELECT')")
