@@ -19,14 +19,14 @@ struct source_conn *conn_open_host(struct mysql_source *source, size_t host, str
     return conn;
 }
 
-struct source_conn *conn_open(struct source *base, struct stop *stop, struct error *err)
+struct source_conn *conn_open(struct source *source, struct stop *stop, struct error *err)
 {
-    struct mysql_source *source = (struct mysql_source *)base;
-    size_t count = source->options->host_count;
-    size_t first = source->host;
+    struct mysql_source *mysql = (struct mysql_source *)source;
+    size_t count = mysql->options->host_count;
+    size_t first = mysql->host;
     for (size_t i = 0; i < count; i++) {
         struct error failure;
-        struct source_conn *conn = conn_open_host(source, (first + i) % count, stop, &failure);
+        struct source_conn *conn = conn_open_host(mysql, (first + i) % count, stop, &failure);
         if (conn)
             return conn;
         /* A refusal tells the operator more than a silence does. */
