@@ -118,6 +118,7 @@ static enum exit_status stream(struct run *run)
         .batch_bytes = (uint64_t)settings->batch_bytes,
         .batch_interval_ms = settings->batch_interval_ms,
         .copy_workers = (unsigned)settings->snapshot_workers,
+        .schema_policy = run->servers.sink_options.schema_policy,
         .spill_dir = settings->spill_dir,
         .until_caught_up = run->until_caught_up,
         .patience_ms = PATIENCE_MS,

@@ -36,6 +36,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
     };
     servers->sink_options = (struct sink_options){
         .stream = settings->stream,
+        .schema_policy = (enum schema_policy)settings->on_schema_change,
         .url = settings->warehouse.text,
         .password = settings->warehouse_password,
         .batch_bytes = (uint64_t)settings->batch_bytes,

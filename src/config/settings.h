@@ -63,7 +63,8 @@ struct settings {
     const char *warehouse_password;
     struct patterns tables;
     struct patterns exclude_tables;
-    int64_t on_gap; /* enum gap_policy */
+    int64_t on_gap;           /* enum gap_policy */
+    int64_t on_schema_change; /* enum schema_policy */
     int64_t batch_interval_ms;
     int64_t batch_bytes;
     int64_t snapshot_lock; /* enum lock_mode */

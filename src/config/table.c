@@ -1,6 +1,7 @@
 #include "config/table.h"
 
 #include "base/log.h"
+#include "model/sink.h"
 
 #define FIELD(member) .offset = offsetof(struct settings, member)
 #define SECONDS INT64_C(1000)
@@ -12,6 +13,13 @@ static const char *const tls_modes[] = {
     [TLS_REQUIRED] = "required",
     [TLS_VERIFY_CA] = "verify_ca",
     [TLS_VERIFY_IDENTITY] = "verify_identity",
+    NULL,
+};
+
+static const char *const schema_policies[] = {
+    [SCHEMA_FOLLOW] = "follow",
+    [SCHEMA_ADDITIVE] = "additive",
+    [SCHEMA_HOLD] = "hold",
     NULL,
 };
 
@@ -57,6 +65,8 @@ const struct setting setting_table[] = {
      .flag = "--tables", .variable = "TAILRACE_TABLES"},
     {"exclude_tables", SETTING_PATTERNS, FIELD(exclude_tables), .fallback = ""},
     {"on_gap", SETTING_CHOICE, FIELD(on_gap), .fallback = "resnapshot", .choices = gap_policies},
+    {"on_schema_change", SETTING_CHOICE, FIELD(on_schema_change), .fallback = "follow",
+     .choices = schema_policies},
     {"batch.interval", SETTING_DURATION, FIELD(batch_interval_ms), .fallback = "0s",
      .max = 3600 * SECONDS},
     {"batch.max_size", SETTING_SIZE, FIELD(batch_bytes), .fallback = "32MB", .min = MEGABYTES / 16,

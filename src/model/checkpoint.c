@@ -50,6 +50,8 @@ void checkpoint_free(struct checkpoint *checkpoint)
         table_free(checkpoint->tables[i]);
     free((void *)checkpoint->tables);
     free(checkpoint->position);
+    while (checkpoint->prepared)
+        prepared_remove(&checkpoint->prepared);
     *checkpoint = (struct checkpoint){0};
 }
 
@@ -67,6 +69,7 @@ void table_free(struct table *table)
     if (!table)
         return;
     schema_release(table->schema);
+    schema_release(table->contract);
     copy_free(&table->copy);
     free(table->db);
     free(table->name);
@@ -90,9 +93,9 @@ const char *table_state_name(enum table_state state)
 
 void copy_assign(struct copy *to, const struct copy *from)
 {
-    copy_free(to);
+    schema_release(to->schema);
     to->schema = schema_hold(from->schema);
-    to->start = mem_strdup(from->start);
+    mem_replace(&to->start, from->start);
     to->version = from->version;
     to->expected_rows = from->expected_rows;
     to->one_view = from->one_view;
@@ -103,53 +106,41 @@ void copy_free(struct copy *copy)
     schema_release(copy->schema);
     free(copy->start);
     free(copy->end);
+    free(copy->hazard);
     *copy = (struct copy){0};
-}
-
-static void pack_schema(msgpack_packer *packer, const struct schema *schema)
-{
-    struct buffer packed = {0};
-    if (schema)
-        schema_pack(schema, &packed);
-    pack_span(packer, buffer_span(&packed));
-    buffer_free(&packed);
-}
-
-static struct schema *unpack_schema(struct fields *fields, struct error *err)
-{
-    struct span packed = fields_span(fields);
-    struct schema *schema = packed.bytes ? schema_unpack(packed, err) : NULL;
-    if (packed.bytes && !schema)
-        *fields->ok = false;
-    return schema;
 }
 
 static void pack_copy(msgpack_packer *packer, const struct copy *copy)
 {
-    msgpack_pack_array(packer, 6);
+    msgpack_pack_array(packer, 9);
     pack_schema(packer, copy->schema);
     pack_text(packer, copy->start);
     pack_text(packer, copy->end);
     msgpack_pack_int64(packer, copy->version);
     msgpack_pack_uint64(packer, copy->expected_rows);
     msgpack_pack_uint64(packer, copy->one_view);
+    pack_text(packer, copy->hazard);
+    msgpack_pack_uint64(packer, copy->bond);
+    msgpack_pack_uint64(packer, copy->parked_only);
 }
 
-static void unpack_copy(struct fields fields, struct arena *scratch, struct copy *copy,
-                        struct error *err)
+static void unpack_copy(struct fields fields, struct arena *scratch, struct copy *copy)
 {
-    copy->schema = unpack_schema(&fields, err);
+    copy->schema = fields_schema(&fields);
     copy->start = mem_strdup(fields_optional_text(&fields, scratch));
     copy->end = mem_strdup(fields_optional_text(&fields, scratch));
     copy->version = fields_signed(&fields);
     copy->expected_rows = fields_unsigned(&fields, UINT64_MAX);
     copy->one_view = fields_unsigned(&fields, 1);
+    copy->hazard = mem_strdup(fields_optional_text(&fields, scratch));
+    copy->bond = fields_unsigned(&fields, UINT64_MAX);
+    copy->parked_only = fields_unsigned(&fields, 1);
 }
 
 void table_pack(const struct table *table, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
-    msgpack_pack_array(&packer, 12);
+    msgpack_pack_array(&packer, 13);
     msgpack_pack_uint64(&packer, table->id);
     pack_text(&packer, table->db);
     pack_text(&packer, table->name);
@@ -162,6 +153,7 @@ void table_pack(const struct table *table, struct buffer *out)
     pack_text(&packer, table->reason);
     pack_text(&packer, table->error);
     msgpack_pack_uint64(&packer, table->retry);
+    pack_schema(&packer, table->contract);
 }
 
 struct table *table_unpack(struct span bytes, struct error *err)
@@ -177,13 +169,14 @@ struct table *table_unpack(struct span bytes, struct error *err)
     table->name = mem_strdup(fields_text(&fields, &scratch));
     table->state = (enum table_state)fields_unsigned(&fields, TABLE_DROPPED);
     table->epoch = fields_unsigned(&fields, UINT64_MAX);
-    table->schema = unpack_schema(&fields, err);
-    unpack_copy(fields_array(&fields), &scratch, &table->copy, err);
+    table->schema = fields_schema(&fields);
+    unpack_copy(fields_array(&fields), &scratch, &table->copy);
     table->copies = (uint32_t)fields_unsigned(&fields, UINT32_MAX);
     table->published = fields_unsigned(&fields, 1);
     table->reason = mem_strdup(fields_optional_text(&fields, &scratch));
     table->error = mem_strdup(fields_optional_text(&fields, &scratch));
     table->retry = fields_unsigned(&fields, 1);
+    table->contract = fields_schema(&fields);
     arena_free(&scratch);
     msgpack_zone_free(zone);
     if (ok && in.left == 0)

@@ -1,6 +1,7 @@
 /* All that a stream must remember. A sink stores it in the same commit as the rows. */
 #pragma once
 
+#include "model/prepared.h"
 #include "model/schema.h"
 
 /* The numbers are stored. */
@@ -19,6 +20,13 @@ struct copy {
     int64_t version;       /* of every copied row */
     uint64_t expected_rows;
     bool one_view; /* read whole in one view, so it cannot go on after a restart */
+
+    /* A position before the first parked change that does harm if the copy already holds it. */
+    char *hazard;
+    /* Not 0 if parked cascades tie it to other tables: those with one bond publish together. */
+    uint64_t bond;
+    /* Nothing is copied: the published rows are right, and only wait for the parked changes. */
+    bool parked_only;
 };
 
 struct table {
@@ -34,6 +42,8 @@ struct table {
     char *reason;    /* why it is, or last was, copied */
     char *error;     /* TABLE_FAILED: the cause and the remedy */
     bool retry;      /* TABLE_FAILED: a restart or a change at the source may mend it */
+    /* While it is not streaming: the schema that its readers last saw, or NULL. */
+    struct schema *contract;
 
     /* Not stored. The sink's commit stores each dirty table, and deletes each removed one. */
     bool dirty;
@@ -53,6 +63,7 @@ struct checkpoint {
     uint64_t last_id;  /* the highest table id or epoch given out */
     struct table **tables;
     size_t table_count;
+    struct prepared *prepared;
 };
 
 /* Takes the table over. */
@@ -71,7 +82,7 @@ void table_free(struct table *table);
 struct table_name table_name_of(const struct table *table);
 const char *table_state_name(enum table_state state);
 
-/* Frees `to` and gives it all of `from` but its end. */
+/* Gives `to` what `from` knows of its start. */
 void copy_assign(struct copy *to, const struct copy *from);
 
 /* Frees the contents and leaves it zeroed. */

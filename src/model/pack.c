@@ -106,3 +106,22 @@ const char *fields_text(struct fields *fields, struct arena *arena)
         *fields->ok = false;
     return text ? text : "";
 }
+
+void pack_schema(msgpack_packer *packer, const struct schema *schema)
+{
+    struct buffer packed = {0};
+    if (schema)
+        schema_pack(schema, &packed);
+    pack_span(packer, buffer_span(&packed));
+    buffer_free(&packed);
+}
+
+struct schema *fields_schema(struct fields *fields)
+{
+    struct error damaged;
+    struct span packed = fields_span(fields);
+    struct schema *schema = packed.bytes ? schema_unpack(packed, &damaged) : NULL;
+    if (packed.bytes && !schema)
+        *fields->ok = false;
+    return schema;
+}

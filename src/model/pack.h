@@ -7,12 +7,14 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "model/schema.h"
 
 msgpack_packer pack_into(struct buffer *out);
 
 /* NULL is nil. */
 void pack_text(msgpack_packer *packer, const char *text);
 void pack_span(msgpack_packer *packer, struct span span);
+void pack_schema(msgpack_packer *packer, const struct schema *schema);
 
 /* Reads an array's fields in turn. A field that is missing or of the wrong kind reads as zero and
  * clears *ok, which nested arrays share, so a caller tests it once at the end. */
@@ -33,6 +35,7 @@ int64_t fields_signed(struct fields *fields);
 /* nil gives NULL. */
 struct span fields_span(struct fields *fields);
 const char *fields_optional_text(struct fields *fields, struct arena *arena);
+struct schema *fields_schema(struct fields *fields); /* the caller releases it */
 
 /* Never NULL. */
 const char *fields_text(struct fields *fields, struct arena *arena);

@@ -14,6 +14,9 @@ enum field {
     HAS_AFTER = 1 << 3,
     HAS_NAME = 1 << 4,
     HAS_TEXT = 1 << 5,
+    HAS_SCHEMA = 1 << 6,
+    HAS_CASCADE = 1 << 7,
+    HAS_NOTE = 1 << 8,
 };
 
 static const unsigned layouts[RECORD_KIND_COUNT] = {
@@ -25,11 +28,20 @@ static const unsigned layouts[RECORD_KIND_COUNT] = {
     [RECORD_DROP] = HAS_EPOCH | HAS_NAME,
     [RECORD_TOUCH] = HAS_NAME,
     [RECORD_GAP] = HAS_TEXT,
+    [RECORD_TRUNCATE] = HAS_EPOCH,
+    [RECORD_ALTER] = HAS_EPOCH | HAS_AFTER | HAS_NAME | HAS_SCHEMA,
+    [RECORD_CASCADE_DELETE] = HAS_EPOCH | HAS_BEFORE | HAS_CASCADE,
+    [RECORD_CASCADE_UPDATE] = HAS_EPOCH | HAS_BEFORE | HAS_AFTER | HAS_CASCADE,
+    [RECORD_PREPARE] = HAS_TEXT | HAS_NOTE,
+    [RECORD_COMMIT_PREPARED] = HAS_TEXT,
+    [RECORD_ROLLBACK_PREPARED] = HAS_TEXT,
+    [RECORD_SUPERSEDED] = HAS_EPOCH,
 };
 
 struct record_reader {
     msgpack_zone *zone;
     struct arena arena;
+    struct schema *schema;
 };
 
 static void pack_value(msgpack_packer *packer, const struct value *value)
@@ -99,6 +111,48 @@ static const struct value *unpack_row(struct fields row, struct arena *arena, si
     return values;
 }
 
+static void pack_alteration(msgpack_packer *packer, const struct record *record)
+{
+    msgpack_pack_array(packer, 1 + record->value_count);
+    pack_schema(packer, record->schema);
+    for (size_t i = 0; i < record->value_count; i++)
+        msgpack_pack_uint64(packer, record->origins[i] + 1); /* ORIGIN_NONE is 0 */
+}
+
+static void unpack_alteration(struct fields fields, struct record_reader *reader,
+                              struct record *out)
+{
+    out->schema = reader->schema = fields_schema(&fields);
+    if (!out->schema || out->schema->column_count != out->value_count)
+        *fields.ok = false;
+    size_t *origins = arena_new(&reader->arena, out->value_count, sizeof *origins);
+    for (size_t i = 0; i < out->value_count; i++)
+        origins[i] = fields_unsigned(&fields, SCHEMA_MAX_COLUMNS) - 1;
+    out->origins = origins;
+}
+
+static void pack_cascade(msgpack_packer *packer, const struct record *record)
+{
+    msgpack_pack_array(packer, 1 + 2 * record->reach_count);
+    msgpack_pack_uint64(packer, record->foreign_key);
+    for (size_t i = 0; i < record->reach_count; i++) {
+        msgpack_pack_uint64(packer, record->reach[i].epoch);
+        msgpack_pack_uint64(packer, record->reach[i].via);
+    }
+}
+
+static void unpack_cascade(struct fields fields, struct arena *arena, struct record *out)
+{
+    out->foreign_key = fields_unsigned(&fields, UINT32_MAX);
+    out->reach_count = fields.left / 2;
+    struct reach *reach = arena_new(arena, out->reach_count, sizeof *reach);
+    for (size_t i = 0; i < out->reach_count; i++) {
+        reach[i].epoch = fields_unsigned(&fields, UINT64_MAX);
+        reach[i].via = fields_unsigned(&fields, UINT64_MAX);
+    }
+    out->reach = reach;
+}
+
 void record_pack(const struct record *record, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
@@ -120,6 +174,12 @@ void record_pack(const struct record *record, struct buffer *out)
     }
     if (layout & HAS_TEXT)
         pack_text(&packer, record->text);
+    if (layout & HAS_SCHEMA)
+        pack_alteration(&packer, record);
+    if (layout & HAS_CASCADE)
+        pack_cascade(&packer, record);
+    if (layout & HAS_NOTE)
+        pack_span(&packer, record->note);
 }
 
 struct record_reader *record_reader_new(void)
@@ -135,6 +195,7 @@ void record_reader_free(struct record_reader *reader)
         return;
     msgpack_zone_free(reader->zone);
     arena_free(&reader->arena);
+    schema_release(reader->schema);
     free(reader);
 }
 
@@ -144,6 +205,8 @@ bool record_unpack(struct record_reader *reader, struct cursor *in, struct recor
     struct arena *arena = &reader->arena;
     msgpack_zone_clear(reader->zone);
     arena_reset(arena);
+    schema_release(reader->schema);
+    reader->schema = NULL;
     bool ok = false;
     struct fields fields = fields_open(in, reader->zone, &ok);
     *out =
@@ -164,5 +227,11 @@ bool record_unpack(struct record_reader *reader, struct cursor *in, struct recor
     }
     if (layout & HAS_TEXT)
         out->text = fields_text(&fields, arena);
+    if (layout & HAS_SCHEMA)
+        unpack_alteration(fields_array(&fields), reader, out);
+    if (layout & HAS_CASCADE)
+        unpack_cascade(fields_array(&fields), arena, out);
+    if (layout & HAS_NOTE)
+        out->note = fields_span(&fields);
     return ok || error_set(err, ERROR_DATA, "a stored change is damaged");
 }

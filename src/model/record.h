@@ -18,7 +18,34 @@ enum record_kind {
     RECORD_DROP,   /* epoch, name. The table is gone, and the log no longer follows it. */
     RECORD_TOUCH,  /* name. A wanted table that is not followed may have appeared or changed. */
     RECORD_GAP,    /* text. Changes to any table were lost, and the log follows none. */
+    /* epoch. Every row is deleted. */
+    RECORD_TRUNCATE,
+    /* epoch, name, and the table's new schema, which may have another name. For each of the new
+     * columns, `origins` has the old one whose values it keeps, or ORIGIN_NONE and in `after`
+     * the value that it has in every row. The key is the same columns as before. */
+    RECORD_ALTER,
+    /* epoch, foreign_key, before, reach. A parent's row was deleted: the key's action is due on
+     * this table's rows whose key columns equal `before`, which has one value for each. */
+    RECORD_CASCADE_DELETE,
+    /* The same for a parent's row whose values changed to `after`. */
+    RECORD_CASCADE_UPDATE,
+    /* text, note. The transaction's changes wait under this id; see checkpoint.h. */
+    RECORD_PREPARE,
+    /* text: the id of a prepared transaction, and its outcome. */
+    RECORD_COMMIT_PREPARED,
+    RECORD_ROLLBACK_PREPARED,
+    /* epoch. Like RECORD_RECOPY, but the source did nothing: another copy took the name over. */
+    RECORD_SUPERSEDED,
     RECORD_KIND_COUNT,
+};
+
+#define ORIGIN_NONE SIZE_MAX
+
+/* A table that a cascade goes on to, through its foreign keys to the table `via`. That is the
+ * record's own table or an earlier entry's. A table that refers to itself is listed too. */
+struct reach {
+    uint64_t epoch;
+    uint64_t via;
 };
 
 struct record {
@@ -30,6 +57,12 @@ struct record {
     size_t value_count;
     struct table_name name;
     const char *text;
+    struct schema *schema;
+    const size_t *origins; /* value_count of them */
+    size_t foreign_key;    /* an index into the table's schema */
+    const struct reach *reach;
+    size_t reach_count;
+    struct span note;
 };
 
 void record_pack(const struct record *record, struct buffer *out);

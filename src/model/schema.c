@@ -23,6 +23,8 @@ struct schema *schema_hold(struct schema *schema)
 void schema_release(struct schema *schema)
 {
     if (schema && atomic_fetch_sub(&schema->references, 1) == 1) {
+        for (size_t i = 0; i < schema->ancestor_count; i++)
+            schema_release(schema->ancestors[i]);
         arena_free(&schema->arena);
         free(schema);
     }
@@ -58,6 +60,14 @@ bool schema_has_cascades(const struct schema *schema)
             schema->foreign_keys[i].on_update != KEY_ACTION_NONE)
             return true;
     return false;
+}
+
+const struct schema *schema_ancestor(const struct schema *schema, struct table_name name)
+{
+    for (size_t i = 0; i < schema->ancestor_count; i++)
+        if (table_name_equal(schema->ancestors[i]->name, name))
+            return schema->ancestors[i];
+    return NULL;
 }
 
 bool table_name_equal(struct table_name a, struct table_name b)

@@ -69,6 +69,10 @@ struct schema {
     const char *collation; /* the default for new columns */
     const char *engine;
     size_t hidden_columns; /* at most this many more follow the columns in the log */
+    /* Every other table from which a cascade can reach this one, captured or not, as it is at
+     * the same position. They have no ancestors of their own. One reference to each is held. */
+    struct schema **ancestors;
+    size_t ancestor_count;
 };
 
 /* With one reference, no columns, and a copy of the name. */
@@ -85,6 +89,9 @@ bool schema_equal(const struct schema *a, const struct schema *b);
 
 /* Whether a change to another table can change this one's rows. */
 bool schema_has_cascades(const struct schema *schema);
+
+/* NULL if the table is none of them. */
+const struct schema *schema_ancestor(const struct schema *schema, struct table_name name);
 
 /* The MessagePack form. schema_unpack gives NULL and ERROR_DATA for damaged bytes. */
 void schema_pack(const struct schema *schema, struct buffer *out);

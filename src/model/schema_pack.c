@@ -97,7 +97,7 @@ static void unpack_foreign_key(struct fields fields, struct schema *schema, stru
 void schema_pack(const struct schema *schema, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
-    msgpack_pack_array(&packer, 9);
+    msgpack_pack_array(&packer, 10);
     pack_text(&packer, schema->name.db);
     pack_text(&packer, schema->name.table);
     msgpack_pack_array(&packer, schema->column_count);
@@ -111,6 +111,9 @@ void schema_pack(const struct schema *schema, struct buffer *out)
     pack_text(&packer, schema->collation);
     pack_text(&packer, schema->engine);
     msgpack_pack_uint64(&packer, schema->hidden_columns);
+    msgpack_pack_array(&packer, schema->ancestor_count);
+    for (size_t i = 0; i < schema->ancestor_count; i++)
+        schema_pack(schema->ancestors[i], out);
 }
 
 static void unpack_schema(struct fields fields, struct schema *schema)
@@ -137,6 +140,13 @@ static void unpack_schema(struct fields fields, struct schema *schema)
     schema->collation = fields_optional_text(&fields, arena);
     schema->engine = fields_optional_text(&fields, arena);
     schema->hidden_columns = fields_unsigned(&fields, SCHEMA_MAX_COLUMNS);
+    struct fields ancestors = fields_array(&fields);
+    schema->ancestors = (struct schema **)arena_new(arena, ancestors.left, sizeof(struct schema *));
+    while (ancestors.left) {
+        struct schema *ancestor = schema_new((struct table_name){0});
+        schema->ancestors[schema->ancestor_count++] = ancestor;
+        unpack_schema(fields_array(&ancestors), ancestor);
+    }
 }
 
 struct schema *schema_unpack(struct span bytes, struct error *err)

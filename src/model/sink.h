@@ -13,6 +13,13 @@
 #include "model/report.h"
 #include "model/source.h"
 
+/* What a schema change at the source may do to the sink's tables. */
+enum schema_policy {
+    SCHEMA_FOLLOW,
+    SCHEMA_ADDITIVE, /* the sink drops no column */
+    SCHEMA_HOLD,     /* the pipeline fails a table at a drop, a rename or a narrowing */
+};
+
 /* Borrowed by the sink for its whole life. */
 struct sink_options {
     const char *stream;
@@ -20,6 +27,7 @@ struct sink_options {
     const char *password; /* or NULL */
     uint64_t batch_bytes; /* the most memory for buffered changes */
     int64_t timeout_ms;   /* a server that acknowledges nothing for this long is dead */
+    enum schema_policy schema_policy;
 };
 
 /* Something that an operator asked for, kept until an agent's commit takes it. */
@@ -41,7 +49,7 @@ struct inspection {
     struct checkpoint checkpoint; /* a table with a waiting request shows as TABLE_COPYING */
 };
 
-/* Gets parked bytes, borrowed for the call. It may call `apply`. */
+/* Gets parked bytes, borrowed for the call. It may call `apply`, `cascade` and `park`. */
 typedef bool parked_consumer(void *context, struct span bytes, struct error *err);
 
 struct sink;      /* shared by all threads */
@@ -69,9 +77,16 @@ struct sink_ops {
     bool (*take_requests)(struct sink_conn *conn, struct request **out, size_t *count,
                           struct error *err);
 
-    /* A row's insert, update or delete, for a published table. Versions rise. */
+    /* An insert, update, delete, RECORD_TRUNCATE or RECORD_ALTER, for a published table. Versions
+     * rise. An update may have absent values outside its key; no other row has any. ERROR_BUSY
+     * only from an alteration. */
     bool (*apply)(struct sink_conn *conn, uint32_t table_id, const struct record *record,
                   int64_t version, struct error *err);
+
+    /* Performs a cascade's record on its table, and goes on through the foreign keys of the
+     * tables in `reach`, and of no others. ERROR_STALE for a table where it would be unsafe. */
+    bool (*cascade)(struct sink_conn *conn, uint32_t table_id, const struct record *record,
+                    const uint32_t *reach, size_t reach_count, int64_t version, struct error *err);
 
     /* Stores bytes that hold changes of these epochs. */
     bool (*park)(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,

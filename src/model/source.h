@@ -93,6 +93,9 @@ struct source_ops {
     /* Whether everything that `b` covers is covered by `a`. No I/O. */
     bool (*covers)(const char *a, const char *b);
 
+    /* Whether a column that becomes `to` can still hold, unchanged, all that it could. No I/O. */
+    bool (*widens)(const struct column *from, const struct column *to);
+
     /* A position as people know it. The caller frees it. No I/O. */
     char *(*describe)(const char *position);
 

@@ -1,53 +1,89 @@
-/* A parked change is its version, in 8 little-endian bytes, and then its record. */
 #include "pipeline/apply.h"
 
+#include "base/log.h"
 #include "base/mem.h"
+#include "pipeline/cascade.h"
+#include "pipeline/contract.h"
+#include "pipeline/parking.h"
 #include "pipeline/tables.h"
 
-enum {
-    PARKED_CHUNK_BYTES = 1024 * 1024,
-};
+#define CHANGED_AT_SOURCE "it was created or changed at the source"
 
-bool apply_flush_parked(struct session *session, struct error *err)
+static int64_t next_version(struct session *session)
 {
-    if (!session->parked.size)
-        return true;
-    const uint64_t *epochs = (const void *)session->parked_epochs.bytes;
-    size_t count = session->parked_epochs.size / sizeof *epochs;
-    for (size_t i = 0; i < count; i++) {
-        struct entry *entry = tables_by_epoch(session, epochs[i]);
-        if (entry)
-            entry->parking = false;
-    }
-    bool ok = session->sink->park(session->conn, epochs, count, buffer_span(&session->parked), err);
-    buffer_clear(&session->parked, (size_t)2 * PARKED_CHUNK_BYTES);
-    session->parked_epochs.size = 0;
-    return ok;
-}
-
-static bool park(struct session *session, struct entry *entry, struct span packed, int64_t version,
-                 struct error *err)
-{
-    if (!entry->parking)
-        buffer_add(&session->parked_epochs, &entry->table->epoch, sizeof entry->table->epoch);
-    entry->parking = true;
-    buffer_add_le(&session->parked, (uint64_t)version, 8);
-    buffer_add(&session->parked, packed.bytes, packed.size);
-    return session->parked.size < PARKED_CHUNK_BYTES || apply_flush_parked(session, err);
-}
-
-static bool apply_change(struct session *session, const struct record *record, struct span packed,
-                         struct error *err)
-{
-    struct entry *entry = tables_by_epoch(session, record->epoch);
-    if (!entry)
-        return true;
     int64_t *version = &session->checkpoint.version;
     *version = *version < session->commit_us ? session->commit_us : *version + 1;
     session->written = true;
-    if (entry->table->state == TABLE_COPYING)
-        return park(session, entry, packed, *version, err);
-    return session->sink->apply(session->conn, entry->table->id, record, *version, err);
+    return *version;
+}
+
+/* Whether applying a change to rows that already show it, or show later ones, ends right. */
+static bool converges(const struct record *record, const struct schema *schema)
+{
+    if (record->kind == RECORD_ALTER)
+        return false;
+    bool partial = false;
+    for (size_t i = 0; record->kind == RECORD_UPDATE && i < record->value_count; i++)
+        partial = partial || record->after[i].kind == VALUE_ABSENT;
+    if (!partial)
+        return true;
+    if (!schema)
+        return false;
+    /* A row that moves takes its absent values along from wherever its old key is. */
+    for (size_t i = 0; i < schema->key_count; i++)
+        if (!value_equal(&record->before[schema->key[i]], &record->after[schema->key[i]]))
+            return false;
+    return true;
+}
+
+static bool deliver(struct session *session, struct entry *entry, const struct record *record,
+                    struct span packed, struct error *err)
+{
+    int64_t version = next_version(session);
+    if (entry->table->state == TABLE_STREAMING)
+        return session->sink->apply(session->conn, entry->table->id, record, version, err);
+    const struct schema *schema = entry->table->schema;
+    if (!converges(record, schema) || (schema && !schema->key_count))
+        tables_note_hazard(session, entry);
+    else if (!schema && !entry->first_change)
+        entry->first_change = mem_strdup(session->checkpoint.position);
+    return parking_add(session, &entry, 1, packed, version, err);
+}
+
+/* A name that the sink has had keeps its own table, with all that users built on it. */
+static bool can_rename(const struct session *session, const struct entry *entry,
+                       struct table_name name)
+{
+    return entry->table->state == TABLE_STREAMING && !tables_by_name(session, name);
+}
+
+static bool apply_alter(struct session *session, const struct record *record, struct span packed,
+                        struct error *err)
+{
+    struct entry *entry = tables_by_epoch(session, record->epoch);
+    struct table_name name = record->schema->name;
+    bool renames = !table_name_equal(record->name, name);
+    const struct table *table = entry ? entry->table : NULL;
+    const struct schema *seen = !table ? NULL : table->contract ? table->contract : table->schema;
+    struct error breach;
+    if (!entry) {
+        tables_touch(session, record->name, CHANGED_AT_SOURCE);
+    } else if (session->options->schema_policy == SCHEMA_HOLD && table->published && seen &&
+               !contract_holds(session->source, seen, record->schema,
+                               seen == table->schema ? record->origins : NULL, &breach)) {
+        tables_fail(session, entry, &breach, false);
+    } else if (renames && !can_rename(session, entry, name)) {
+        tables_drop(session, entry);
+    } else {
+        if (!deliver(session, entry, record, packed, err))
+            return false;
+        log_info("%s.%s is altered in place", table->db, table->name);
+        tables_alter(session, entry, record->schema);
+        return true;
+    }
+    if (renames)
+        tables_touch(session, name, "another table was renamed to it");
+    return true;
 }
 
 /* News of a table under a void epoch still means that the source changed it. */
@@ -59,34 +95,93 @@ static void apply_notice(struct session *session, const struct record *record)
         return;
     }
     if (entry)
-        tables_copy(session, entry, record->text);
-    tables_touch(session, record->name, "it was created or changed at the source");
+        tables_copy(session, entry, record->text ? record->text : CHANGED_AT_SOURCE);
+    if (record->kind != RECORD_SUPERSEDED)
+        tables_touch(session, record->name, CHANGED_AT_SOURCE);
 }
 
-static bool apply_records(struct session *session, struct span records, struct error *err)
+static bool apply_change(struct session *session, const struct record *record, struct span packed,
+                         struct error *err)
 {
+    if (session->preparing)
+        return parking_add_prepared(session, session->preparing, packed, err);
+    if (cascade_is_record(record))
+        return cascade_apply(session, record, packed, next_version(session), err);
+    struct entry *entry = tables_by_epoch(session, record->epoch);
+    return !entry || deliver(session, entry, record, packed, err);
+}
+
+static bool apply_records(void *context, struct span records, struct error *err);
+
+static void forget_prepared(struct session *session, struct prepared **link)
+{
+    session->needs_sweep = session->needs_sweep || (*link)->parked;
+    session->written = true;
+    prepared_remove(link);
+}
+
+/* The log sees to the tables of a transaction whose preparation it did not read. */
+static bool resolve(struct session *session, const struct record *record, struct error *err)
+{
+    struct prepared **link = prepared_find(&session->checkpoint.prepared, record->text);
+    const struct prepared *prepared = *link;
+    if (!prepared)
+        return true;
+    if (record->kind == RECORD_COMMIT_PREPARED &&
+        ((prepared->parked && !session->sink->unpark(session->conn, &prepared->epoch, 1,
+                                                     apply_records, session, err)) ||
+         !apply_records(session, buffer_span(&prepared->changes), err)))
+        return false;
+    forget_prepared(session, link);
+    return true;
+}
+
+static bool apply_record(struct session *session, const struct record *record, struct span packed,
+                         struct error *err)
+{
+    struct checkpoint *checkpoint = &session->checkpoint;
+    switch (record->kind) {
+    case RECORD_BEGIN:
+        session->commit_us = record->time_us;
+        session->preparing = NULL;
+        return true;
+    case RECORD_RECOPY:
+    case RECORD_DROP:
+    case RECORD_TOUCH:
+    case RECORD_SUPERSEDED:
+        apply_notice(session, record);
+        return true;
+    case RECORD_GAP:
+        tables_lose(session, record->text);
+        while (checkpoint->prepared)
+            forget_prepared(session, &checkpoint->prepared);
+        return true;
+    case RECORD_ALTER:
+        return apply_alter(session, record, packed, err);
+    case RECORD_PREPARE:
+        session->preparing = prepared_add(&checkpoint->prepared, record->text, record->note);
+        session->preparing->epoch = ++checkpoint->last_id;
+        session->written = true;
+        return true;
+    case RECORD_COMMIT_PREPARED:
+    case RECORD_ROLLBACK_PREPARED:
+        return resolve(session, record, err);
+    default:
+        return apply_change(session, record, packed, err);
+    }
+}
+
+static bool apply_records(void *context, struct span records, struct error *err)
+{
+    struct session *session = context;
     for (struct cursor in = {records.bytes, records.size}; in.left;) {
         struct span packed = {in.next, in.left};
         struct record record;
         if (!record_unpack(session->records, &in, &record, err))
             return false;
         packed.size -= in.left;
-        switch (record.kind) {
-        case RECORD_BEGIN:
-            session->commit_us = record.time_us;
-            break;
-        case RECORD_RECOPY:
-        case RECORD_DROP:
-        case RECORD_TOUCH:
-            apply_notice(session, &record);
-            break;
-        case RECORD_GAP:
-            tables_lose(session, record.text);
-            break;
-        default:
-            if (!apply_change(session, &record, packed, err))
-                return false;
-        }
+        if (!apply_record(session, &record, packed, err))
+            return false;
     }
     return true;
 }
@@ -109,34 +204,4 @@ bool apply_segment(struct session *session, struct segment *segment, struct erro
     if (segment->time_us > checkpoint->source_us)
         checkpoint->source_us = segment->time_us;
     return true;
-}
-
-struct replay {
-    struct session *session;
-    const struct table *table;
-};
-
-static bool replay_chunk(void *context, struct span bytes, struct error *err)
-{
-    const struct replay *replay = context;
-    struct session *session = replay->session;
-    for (struct cursor in = {bytes.bytes, bytes.size}; in.left;) {
-        uint64_t version = 0;
-        struct record record;
-        if (!cursor_le(&in, 8, &version) || !record_unpack(session->records, &in, &record, err)) {
-            error_set(err, ERROR_STALE, "its parked changes are damaged");
-            err->table_id = replay->table->id;
-            return false;
-        }
-        if (record.epoch == replay->table->epoch &&
-            !session->sink->apply(session->conn, replay->table->id, &record, (int64_t)version, err))
-            return false;
-    }
-    return true;
-}
-
-bool apply_parked(struct session *session, const struct table *table, struct error *err)
-{
-    struct replay replay = {session, table};
-    return session->sink->unpark(session->conn, &table->epoch, 1, replay_chunk, &replay, err);
 }

@@ -1,33 +1,19 @@
 #include "pipeline/copies.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
-#include "pipeline/apply.h"
+#include "pipeline/cascade.h"
+#include "pipeline/contract.h"
+#include "pipeline/publish.h"
 #include "pipeline/tables.h"
 
 enum {
     SERVER_RETRY_MAX_MS = 2000,
-    TABLE_RETRY_MAX_MS = 10 * 1000,
     REPORT_EVERY_MS = 200,
 };
-
-static void try_later(struct entry *entry, int64_t delay_ms, const char *what,
-                      const struct error *cause)
-{
-    /* The first try, and then one in each stretch of the longest delay. */
-    if (delay_ms == 0 || delay_ms == TABLE_RETRY_MAX_MS) {
-        char *context =
-            mem_printf("the %s of %s.%s waits", what, entry->table->db, entry->table->name);
-        log_failure(LOG_LEVEL_WARN, context, cause);
-        free(context);
-    }
-    entry->delay_ms = delay_ms;
-    entry->due_ms = clock_monotonic_ms() + backoff_next(&entry->delay_ms, TABLE_RETRY_MAX_MS);
-}
 
 static void note_failure(struct session *session, struct entry *entry, struct error failure)
 {
@@ -45,7 +31,7 @@ static void note_failure(struct session *session, struct entry *entry, struct er
     if (final || failure.kind == ERROR_STALE || !table->copy.start || table->copy.one_view)
         tables_copy(session, entry, NULL);
     if (failure.kind == ERROR_STALE || failure.kind == ERROR_BUSY) {
-        try_later(entry, delay_ms, "copy", &failure);
+        tables_try_later(entry, delay_ms, "copy", &failure);
     } else if (!final) {
         outage_note(&session->copy_outage, "copying waits", &failure);
         session->copies_due_ms =
@@ -53,17 +39,45 @@ static void note_failure(struct session *session, struct entry *entry, struct er
     }
 }
 
+/* False if the copy is given up. */
+static bool note_start(struct session *session, struct entry *entry, const struct copy *started)
+{
+    struct table *table = entry->table;
+    struct error breach;
+    if (session->options->schema_policy == SCHEMA_HOLD && table->contract &&
+        !contract_holds(session->source, table->contract, started->schema, NULL, &breach)) {
+        tables_fail(session, entry, &breach, false);
+        return false;
+    }
+    copy_assign(&table->copy, started);
+    const struct entry *link = cascade_unstarted_link(session, entry);
+    if (link) {
+        tables_copy(session, entry, NULL);
+        entry->after_id = link->table->id;
+        return false;
+    }
+    /* The log may have been quicker than the loader's report. */
+    if (!table->schema)
+        table->schema = schema_hold(started->schema);
+    if (entry->first_change && !started->schema->key_count)
+        mem_replace(&table->copy.hazard, entry->first_change);
+    table->copies++;
+    tables_mark_dirty(session, entry);
+    log_debug("copying %s.%s: %s", table->db, table->name, table->reason);
+    return true;
+}
+
 static void collect(struct session *session, struct entry *entry)
 {
     struct table *table = entry->table;
     struct job *job = entry->job;
     struct job_status status = loader_status(session->loader, job);
-    if (status.copy && !table->copy.start) {
-        copy_assign(&table->copy, status.copy);
-        table->schema = schema_hold(table->copy.schema);
-        table->copies++;
-        tables_mark_dirty(session, entry);
-        log_debug("copying %s.%s: %s", table->db, table->name, table->reason);
+    if (status.copy && !table->copy.start && !note_start(session, entry, status.copy))
+        return;
+    /* Ranges that are yet to be read would show the change, so there is no use in going on. */
+    if (table->copy.hazard && table->copy.start && !table->copy.one_view && !status.read) {
+        tables_copy(session, entry, "a change that cannot be repeated came during its copy");
+        return;
     }
     if (!status.failure && (status.ended || (entry->rows && status.rows > entry->rows))) {
         outage_end(&session->copy_outage, "copying goes on");
@@ -90,32 +104,6 @@ void copies_collect(struct session *session)
         if (entry && entry->job)
             collect(session, entry);
     }
-}
-
-/* In a transaction of its own, so that one table's trouble rolls back nothing else. */
-static bool publish(struct session *session, struct entry *entry, struct error *err)
-{
-    const struct table *table = entry->table;
-    if (session->sink->publish(session->conn, table, err) && apply_parked(session, table, err)) {
-        uint64_t rows = entry->rows;
-        tables_stream(session, entry);
-        if (!session_commit(session, err))
-            return false;
-        session->progress.tables_done++;
-        session->progress.rows_done += rows;
-        log_info("%s.%s is copied and streaming", table->db, table->name);
-        return true;
-    }
-    struct error cause = *err;
-    if (cause.table_id != table->id || !session->sink->rollback(session->conn, err))
-        return false;
-    if (cause.kind == ERROR_BUSY)
-        try_later(entry, entry->delay_ms, "publication", &cause);
-    else if (cause.kind == ERROR_STALE)
-        tables_copy(session, entry, cause.message);
-    else
-        tables_fail(session, entry, &cause, true);
-    return !session->written || session_commit(session, err);
 }
 
 static void report(struct session *session, int64_t now_ms)
@@ -148,6 +136,14 @@ static void report(struct session *session, int64_t now_ms)
     }
 }
 
+static bool waits_for_link(const struct session *session, struct entry *entry)
+{
+    const struct entry *link = tables_by_id(session, entry->after_id);
+    if (!link || link->table->state != TABLE_COPYING || link->table->copy.start)
+        entry->after_id = 0;
+    return entry->after_id != 0;
+}
+
 bool copies_advance(struct session *session, struct error *err)
 {
     int64_t now_ms = clock_monotonic_ms();
@@ -159,9 +155,10 @@ bool copies_advance(struct session *session, struct error *err)
             !session->attached)
             continue;
         if (table->copy.end) {
-            if (session_covers(session, table->copy.end) && !publish(session, entry, err))
+            if (!publish_when_ready(session, entry, err))
                 return false;
-        } else if (jobs <= session->options->copy_workers && session->copies_due_ms <= now_ms) {
+        } else if (jobs <= session->options->copy_workers && session->copies_due_ms <= now_ms &&
+                   !waits_for_link(session, entry)) {
             entry->touched = false;
             entry->job = loader_submit(session->loader, table);
             jobs++;
@@ -176,18 +173,21 @@ bool copies_advance(struct session *session, struct error *err)
 
 bool copies_sweep(struct session *session, struct error *err)
 {
-    uint64_t *live = mem_new(session->copying, sizeof *live);
-    size_t count = 0;
+    struct buffer live = {0};
     size_t jobs = 0;
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {
         const struct entry *entry = tables_at(session, i);
         if (entry->table->state == TABLE_COPYING)
-            live[count++] = entry->table->epoch;
+            buffer_add(&live, &entry->table->epoch, sizeof entry->table->epoch);
         jobs += entry->job != NULL;
     }
+    for (const struct prepared *next = session->checkpoint.prepared; next; next = next->next)
+        buffer_add(&live, &next->epoch, sizeof next->epoch);
     /* A released job may yet leave something. */
     session->needs_sweep = loader_job_count(session->loader) > jobs;
-    bool ok = session->sink->sweep(session->conn, live, count, err) && session_commit(session, err);
-    free(live);
+    bool ok = session->sink->sweep(session->conn, (const void *)live.bytes,
+                                   live.size / sizeof(uint64_t), err) &&
+              session_commit(session, err);
+    buffer_free(&live);
     return ok;
 }

@@ -343,6 +343,7 @@ struct job_status loader_status(struct loader *loader, const struct job *job)
     struct job_status status = {
         .copy = job->started ? &job->copy : NULL,
         .rows = job->rows,
+        .read = job->phase >= PHASE_FINISHING,
         .ended = ended,
         .failure = ended && job->abandoned ? &job->failure : NULL,
     };

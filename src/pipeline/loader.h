@@ -12,6 +12,7 @@ struct job_status {
     /* Once its start is fixed; else NULL. Valid until loader_release; `end` only once ended. */
     const struct copy *copy;
     uint64_t rows;
+    bool read; /* every row is */
     bool ended;
     const struct error *failure; /* why it ended, or NULL if every row is loaded and indexed */
 };

@@ -21,6 +21,7 @@ struct pipeline_options {
     uint64_t batch_bytes;
     int64_t batch_interval_ms;
     unsigned copy_workers;
+    enum schema_policy schema_policy;
     const char *spill_dir;
 
     /* End once all that the source had committed at the start is applied and all copies are

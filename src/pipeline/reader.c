@@ -18,8 +18,8 @@ struct reader {
     int64_t delay_ms;
     bool broken; /* a listener's call failed, so the log's state is ahead of the feed */
 
-    /* The open transaction. Notice that a table is no longer followed goes before its rows, so
-     * that none of them is applied. */
+    /* The open transaction. Notice that a table is no longer followed, or that the outcome
+     * comes later, goes before the rows, so that they are not applied. */
     struct buffer begin;
     struct buffer notices;
     struct spill *spill;
@@ -47,7 +47,9 @@ static bool spill_records(struct reader *reader, struct error *err)
 static bool on_record(void *context, const struct record *record, struct error *err)
 {
     struct reader *reader = context;
-    record_pack(record, record->kind == RECORD_RECOPY ? &reader->notices : &reader->records);
+    bool notice = record->kind == RECORD_RECOPY || record->kind == RECORD_SUPERSEDED ||
+                  record->kind == RECORD_PREPARE;
+    record_pack(record, notice ? &reader->notices : &reader->records);
     return reader->records.size < SPILL_AT_BYTES || spill_records(reader, err);
 }
 

@@ -7,6 +7,7 @@
 #include "base/mem.h"
 #include "pipeline/apply.h"
 #include "pipeline/copies.h"
+#include "pipeline/parking.h"
 #include "pipeline/tables.h"
 
 enum {
@@ -16,6 +17,8 @@ enum {
     /* How often an idle stream stores that it is up to date. */
     IDLE_COMMIT_MS = 5000,
     SWEEP_EVERY_MS = 1000,
+    /* Long enough to read up to the change that met a lock. */
+    DEFER_MS = 1000,
 };
 
 /* When the loop last did each of its periodic jobs. */
@@ -29,7 +32,7 @@ struct timers {
 
 bool session_commit(struct session *session, struct error *err)
 {
-    if (!apply_flush_parked(session, err) ||
+    if (!parking_flush(session, err) ||
         !session->sink->commit(session->conn, &session->checkpoint, err))
         return false;
     checkpoint_settle(&session->checkpoint);
@@ -121,6 +124,8 @@ static bool accept_gap(struct session *session, struct error *err)
 {
     tables_end_hold(session, false);
     tables_lose(session, "the source's log has a gap");
+    while (session->checkpoint.prepared)
+        prepared_remove(&session->checkpoint.prepared);
     mem_replace(&session->checkpoint.position, NULL);
     return session_commit(session, err) &&
            error_set(err, ERROR_GAP, "starting again after the gap");
@@ -134,8 +139,11 @@ static bool take_requests(struct session *session, struct error *err)
         return false;
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = tables_by_id(session, requests[i].table_id);
-        if (entry && tables_is_wanted(session, entry->table))
+        if (entry && tables_is_wanted(session, entry->table)) {
             tables_copy(session, entry, "resnapshot asked for it");
+            schema_release(entry->table->contract);
+            entry->table->contract = NULL;
+        }
         session->written = true;
     }
     free(requests);
@@ -230,6 +238,15 @@ static bool loop(struct session *session, struct history *history, struct error 
     return true;
 }
 
+/* The table parks its changes until the lock can be had, and the others go on. */
+static void defer_for_lock(struct session *session, struct entry *entry, const struct error *cause)
+{
+    tables_defer(session, entry, session->checkpoint.version,
+                 "its schema change waits for a lock in the warehouse");
+    tables_try_later(entry, 0, "schema change", cause);
+    entry->due_ms = clock_monotonic_ms() + DEFER_MS;
+}
+
 static void settle_history(struct session *session, struct history *history)
 {
     if (!history->began)
@@ -240,6 +257,8 @@ static void settle_history(struct session *session, struct history *history)
         tables_fail(session, entry, &history->verdict, true);
     else if (entry && history->verdict.kind == ERROR_STALE)
         tables_copy(session, entry, history->verdict.message);
+    else if (entry && history->verdict.kind == ERROR_BUSY && entry->table->state == TABLE_STREAMING)
+        defer_for_lock(session, entry, &history->verdict);
     history->verdict.table_id = 0;
 }
 
@@ -284,6 +303,7 @@ bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
     tables_close(&session);
     checkpoint_free(&session.checkpoint);
     record_reader_free(session.records);
+    buffer_free(&session.scratch);
     buffer_free(&session.parked);
     buffer_free(&session.parked_epochs);
     return ok;

@@ -12,11 +12,14 @@
 struct entry {
     struct table *table;
     struct job *job;
-    bool touched;     /* the source changed it since the job was submitted */
-    int64_t due_ms;   /* the next try of its copy or publication waits for this */
-    int64_t delay_ms; /* the backoff between those tries */
-    uint64_t rows;    /* loaded by its copy */
-    bool parking;     /* it has changes in the session's `parked` */
+    bool touched;       /* the source changed it since the job was submitted */
+    int64_t due_ms;     /* the next try of its copy or publication waits for this */
+    int64_t delay_ms;   /* the backoff between those tries */
+    uint64_t rows;      /* loaded by its copy */
+    char *first_change; /* a position before one came while its schema was not yet known */
+    uint32_t after_id;  /* its copy starts after this table's */
+    unsigned unsound_copies;
+    bool parking; /* it has changes in the session's `parked` */
 };
 
 struct session {
@@ -37,7 +40,9 @@ struct session {
     bool needs_sweep;
 
     struct record_reader *records;
-    int64_t commit_us; /* of the transaction being applied */
+    int64_t commit_us;          /* of the transaction being applied */
+    struct prepared *preparing; /* that transaction, if its outcome comes later */
+    struct buffer scratch;
     struct buffer parked;
     struct buffer parked_epochs;
 

@@ -9,6 +9,7 @@
 enum {
     /* A migration's statements come in a burst, and each would start the copy again. */
     SETTLE_MS = 500,
+    RETRY_MAX_MS = 5000,
 };
 
 struct entry *tables_by_id(const struct session *session, uint32_t id)
@@ -46,6 +47,16 @@ static void enter(struct session *session, struct entry *entry)
     session->copying += table->state == TABLE_COPYING;
 }
 
+/* The cascades that were parked for these tables cannot be performed without all of them. */
+static void break_bond(struct session *session, uint64_t bond)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        struct entry *entry = tables_at(session, i);
+        if (entry && entry->table->copy.bond == bond)
+            tables_copy(session, entry, "cascades tie it to a table whose copy was given up");
+    }
+}
+
 /* Ends the table's copy, if it has one, and moves it to a state under an epoch. */
 static void move(struct session *session, struct entry *entry, enum table_state state,
                  uint64_t epoch)
@@ -58,8 +69,14 @@ static void move(struct session *session, struct entry *entry, enum table_state 
     }
     if (entry->job)
         loader_release(session->loader, entry->job);
+    free(entry->first_change);
     *entry = (struct entry){.table = table};
+    uint64_t bond = table->copy.bond;
     copy_free(&table->copy);
+    if (table->state == TABLE_STREAMING || state == TABLE_STREAMING) {
+        schema_release(table->contract);
+        table->contract = state == TABLE_STREAMING ? NULL : schema_hold(table->schema);
+    }
     if (epoch != table->epoch) {
         schema_release(table->schema);
         table->schema = NULL;
@@ -69,6 +86,8 @@ static void move(struct session *session, struct entry *entry, enum table_state 
     table->epoch = epoch;
     enter(session, entry);
     tables_mark_dirty(session, entry);
+    if (bond && state != TABLE_STREAMING)
+        break_bond(session, bond);
 }
 
 static struct entry *add_entry(struct session *session, struct table *table)
@@ -117,6 +136,51 @@ void tables_touch(struct session *session, struct table_name name, const char *r
         entry->due_ms = clock_monotonic_ms() + SETTLE_MS;
 }
 
+void tables_defer(struct session *session, struct entry *entry, int64_t version, const char *reason)
+{
+    struct table *table = entry->table;
+    move(session, entry, TABLE_COPYING, table->epoch);
+    mem_replace(&table->reason, reason);
+    table->copy = (struct copy){
+        .start = mem_strdup(session->checkpoint.position),
+        .end = mem_strdup(session->checkpoint.position),
+        .version = version,
+        .parked_only = true,
+    };
+}
+
+void tables_note_hazard(struct session *session, struct entry *entry)
+{
+    if (entry->table->copy.hazard)
+        return;
+    entry->table->copy.hazard = mem_strdup(session->checkpoint.position);
+    tables_mark_dirty(session, entry);
+}
+
+void tables_try_later(struct entry *entry, int64_t delay_ms, const char *what,
+                      const struct error *cause)
+{
+    /* The first try, and then one in each stretch of the longest delay. */
+    if (delay_ms == 0 || delay_ms == RETRY_MAX_MS) {
+        char *context =
+            mem_printf("the %s of %s.%s waits", what, entry->table->db, entry->table->name);
+        log_failure(LOG_LEVEL_WARN, context, cause);
+        free(context);
+    }
+    entry->delay_ms = delay_ms;
+    entry->due_ms = clock_monotonic_ms() + backoff_next(&entry->delay_ms, RETRY_MAX_MS);
+}
+
+void tables_alter(struct session *session, struct entry *entry, struct schema *schema)
+{
+    struct table *table = entry->table;
+    schema_release(table->schema);
+    table->schema = schema_hold(schema);
+    mem_replace(&table->db, schema->name.db);
+    mem_replace(&table->name, schema->name.table);
+    tables_mark_dirty(session, entry);
+}
+
 void tables_stream(struct session *session, struct entry *entry)
 {
     move(session, entry, TABLE_STREAMING, entry->table->epoch);
@@ -154,9 +218,11 @@ bool tables_is_wanted(const struct session *session, const struct table *table)
 
 void tables_open(struct session *session)
 {
+    for (size_t i = 0; i < session->checkpoint.table_count; i++)
+        add_entry(session, session->checkpoint.tables[i]);
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {
-        struct table *table = session->checkpoint.tables[i];
-        struct entry *entry = add_entry(session, table);
+        struct entry *entry = tables_at(session, i);
+        const struct table *table = entry->table;
         if (!tables_is_wanted(session, table)) {
             /* It keeps its claim on the sink's table, in case it is wanted again. */
             if (table->state != TABLE_DROPPED)
@@ -169,10 +235,17 @@ void tables_open(struct session *session)
     }
 }
 
+static void entry_free(void *pointer)
+{
+    struct entry *entry = pointer;
+    free(entry->first_change);
+    free(entry);
+}
+
 void tables_close(struct session *session)
 {
     map_free(&session->by_epoch, NULL);
-    map_free(&session->by_id, free);
+    map_free(&session->by_id, entry_free);
 }
 
 void tables_retry(struct session *session)

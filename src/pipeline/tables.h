@@ -32,6 +32,18 @@ void tables_copy(struct session *session, struct entry *entry, const char *reaso
 /* The source may have a new or changed table of this name, which the log does not follow. */
 void tables_touch(struct session *session, struct table_name name, const char *reason);
 
+/* A streaming table parks its changes above `version`, with no copy, until it is published. */
+void tables_defer(struct session *session, struct entry *entry, int64_t version,
+                  const char *reason);
+
+/* A change is being parked that does harm if the table's copy already holds it. */
+void tables_note_hazard(struct session *session, struct entry *entry);
+
+/* Puts the next try of its copy or publication off by the backoff that follows `delay_ms`. */
+void tables_try_later(struct entry *entry, int64_t delay_ms, const char *what,
+                      const struct error *cause);
+
+void tables_alter(struct session *session, struct entry *entry, struct schema *schema);
 void tables_stream(struct session *session, struct entry *entry);
 void tables_fail(struct session *session, struct entry *entry, const struct error *cause,
                  bool retry);

@@ -12,7 +12,7 @@ static const char *const CREATE_SQL[] = {
 
     "CREATE TABLE _tailrace.streams (stream text PRIMARY KEY, sequence bigint NOT NULL DEFAULT 0,"
     " position text, version bigint NOT NULL DEFAULT 0, source_us bigint NOT NULL DEFAULT 0,"
-    " last_id bigint NOT NULL DEFAULT 0)",
+    " last_id bigint NOT NULL DEFAULT 0, prepared bytea)",
 
     "CREATE TABLE _tailrace.tables (stream text, table_id bigint, source_db text NOT NULL,"
     " source_table text NOT NULL, state text NOT NULL, error text, packed bytea NOT NULL,"

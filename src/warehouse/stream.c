@@ -103,15 +103,16 @@ static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct err
     pg_send(conn->pg,
             "INSERT INTO _tailrace.streams AS s (stream) VALUES ($1)"
             " ON CONFLICT (stream) DO UPDATE SET sequence = s.sequence + 1"
-            " RETURNING position, version, source_us, last_id, sequence",
+            " RETURNING position, version, source_us, last_id, sequence, prepared",
             PG_PARAMS(conn_stream(conn)));
     PGresult *rows = conn_fetch(conn, err);
     if (!rows)
         return false;
     read_position(rows, out);
     conn->sequence = pg_get_int(rows, 0, 4);
+    bool ok = prepared_unpack(pg_get_bytes(rows, 0, 5), &out->prepared, err);
     PQclear(rows);
-    return read_tables(conn, false, out, err) && conn_commit(conn, err);
+    return ok && read_tables(conn, false, out, err) && conn_commit(conn, err);
 }
 
 bool stream_elect(struct sink_conn *conn, struct checkpoint *out, struct error *err)
@@ -184,14 +185,16 @@ static void send_removal(struct sink_conn *conn, uint32_t table_id)
 /* COMMIT is queued behind this, so a lost compare-and-set must raise an error: it divides by 0. */
 static void send_position(struct sink_conn *conn, const struct checkpoint *checkpoint)
 {
+    conn->bytes.size = 0;
+    prepared_pack(checkpoint->prepared, &conn->bytes);
     pg_send(conn->pg,
             "WITH moved AS (UPDATE _tailrace.streams SET sequence = sequence + 1, position = $3,"
-            "  version = $4, source_us = $5, last_id = $6"
+            "  version = $4, source_us = $5, last_id = $6, prepared = $7"
             "  WHERE stream = $1 AND sequence = $2 RETURNING 1)"
             " SELECT 1 / count(*) FROM moved",
             PG_PARAMS(conn_stream(conn), pg_int(conn->sequence), pg_text(checkpoint->position),
                       pg_int(checkpoint->version), pg_int(checkpoint->source_us),
-                      pg_int((int64_t)checkpoint->last_id)));
+                      pg_int((int64_t)checkpoint->last_id), pg_binary(buffer_span(&conn->bytes))));
 }
 
 static bool explain_commit(struct sink_conn *conn, struct error *err)

@@ -30,14 +30,22 @@ bool log_admit(struct source_log *log, struct schema *schema, uint64_t epoch,
            error_set(err, ERROR_RETRY, "the binlog is not being read from the same server");
 }
 
+static void admit(struct source_log *log, const struct admission *admission)
+{
+    struct followed *table = registry_get(&log->registry, admission->schema->name);
+    /* Usually that epoch is void, but a table may have been renamed to an abandoned copy's name. */
+    if (table->schema && table->epoch < admission->epoch)
+        buffer_add_le(&log->superseded, table->epoch, 8);
+    followed_begin(table, admission->schema, admission->epoch, &admission->start);
+}
+
 void admissions_take(struct source_log *log, bool discard)
 {
     while (log->admissions) {
         struct admission *admission = log->admissions;
         log->admissions = admission->next;
         if (!discard)
-            followed_begin(registry_get(&log->registry, admission->schema->name), admission->schema,
-                           admission->epoch, &admission->start);
+            admit(log, admission);
         schema_release(admission->schema);
         position_free(&admission->start);
         free(admission);

@@ -84,6 +84,8 @@ static bool restart_at_head(struct source_log *log, const struct error *cause, s
     log->has_position = true;
     pthread_mutex_unlock(&log->mutex);
     registry_clear(&log->registry);
+    while (log->prepared)
+        prepared_remove(&log->prepared);
     log->unreadable = false;
     log->strikes = 0;
     struct record record = {.kind = RECORD_GAP, .text = cause->message};

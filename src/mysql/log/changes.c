@@ -32,7 +32,9 @@ bool changes_map(struct source_log *log, const struct event *event, struct error
     if (!table->schema && !table->noticed)
         transaction_lose(log, table, "it was written to");
     struct mapping mapping = {.id = map.id};
-    if (!log->transaction.is_xa && transaction_concerns(log, table))
+    if (log->transaction.xid)
+        xa_note_table(log, map.name);
+    if (transaction_concerns(log, table))
         mapping.table = table;
     buffer_add(&log->transaction.mappings, &mapping, sizeof mapping);
     return !mapping.table || prepare_decoder(log, table, &map, err);

@@ -59,10 +59,10 @@ static bool begin(struct source_log *log, const struct event *event, struct erro
 static bool prepare(struct source_log *log, const struct event *event, struct error *err)
 {
     struct cursor body = event->body;
-    uint8_t one_phase = 1;
-    if (!cursor_byte(&body, &one_phase) || one_phase)
-        transaction_lose_all(log, NULL, "an XA transaction committed");
-    return transaction_commit(log, err);
+    uint8_t one_phase = 0;
+    if (!cursor_byte(&body, &one_phase) || !log->transaction.xid)
+        return error_set(err, ERROR_DATA, "an XA PREPARE event is damaged or has no XA START");
+    return (one_phase || xa_prepare(log, err)) && transaction_commit(log, err);
 }
 
 /* An event that belongs to a transaction, perhaps from inside a compressed one. */

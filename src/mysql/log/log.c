@@ -45,6 +45,8 @@ struct source_log *log_new(struct source *source, const struct checkpoint *check
     bool ok = !log->has_position || position_parse(checkpoint->position, &log->position, err);
     for (size_t i = 0; ok && log->has_position && i < checkpoint->table_count; i++)
         ok = !checkpoint->tables[i]->schema || follow_stored(log, checkpoint->tables[i], err);
+    for (const struct prepared *next = checkpoint->prepared; next; next = next->next)
+        prepared_add(&log->prepared, next->id, buffer_span(&next->note));
     if (ok)
         return log;
     log_free(log);
@@ -55,6 +57,10 @@ void log_free(struct source_log *log)
 {
     admissions_take(log, true);
     registry_clear(&log->registry);
+    while (log->prepared)
+        prepared_remove(&log->prepared);
+    buffer_free(&log->superseded);
+    buffer_free(&log->transaction.xa_names);
     charsets_free(log->charsets);
     payload_free(log->payload);
     position_free(&log->position);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "mysql/binlog/payload.h"
+#include "mysql/ddl/statement.h"
 #include "mysql/log/log.h"
 #include "mysql/log/registry.h"
 
@@ -40,8 +41,10 @@ struct transaction {
     struct gtid gtid;
     uint64_t start_offset;
     int64_t commit_us;
-    bool compound; /* it has a BEGIN, so it lasts until its end is logged */
-    bool is_xa;
+    bool compound;   /* it has a BEGIN, so it lasts until its end is logged */
+    bool unbounded;  /* it may have changed tables that it did not name */
+    const char *xid; /* NULL unless it is an XA transaction */
+    struct buffer xa_names;
     struct arena arena;
     struct mention *mentions;
     struct savepoint *savepoints;
@@ -76,6 +79,8 @@ struct source_log {
     bool unreadable; /* there were too many */
 
     struct registry registry;
+    struct prepared *prepared;
+    struct buffer superseded; /* epochs that an admission ended, until a commit tells of them */
     struct charsets *charsets;
     struct payload *payload;
     struct arena scratch; /* for one row or statement */
@@ -108,6 +113,21 @@ MUST_CHECK bool changes_rows(struct source_log *log, const struct event *event, 
 /* statements.c: query events. */
 MUST_CHECK bool statements_read(struct source_log *log, const struct event *event,
                                 struct error *err);
+
+/* A name as the server stores it, in the scratch arena. */
+const char *statements_stored_name(struct source_log *log, const char *name);
+
+/* definitions.c: DDL. */
+MUST_CHECK bool definitions_follow(struct source_log *log, const struct statement *statement,
+                                   struct error *err);
+MUST_CHECK bool definitions_drop_database(struct source_log *log, const char *db,
+                                          struct error *err);
+
+/* xa.c: a table that the open XA transaction writes; its preparation; another one's outcome. */
+void xa_note_table(struct source_log *log, struct table_name name);
+MUST_CHECK bool xa_prepare(struct source_log *log, struct error *err);
+MUST_CHECK bool xa_resolve(struct source_log *log, const char *xid, bool commits,
+                           struct error *err);
 
 /* events.c: any event, as received. */
 MUST_CHECK bool events_read(struct source_log *log, struct span bytes, struct error *err);

@@ -1,58 +1,15 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "mysql/ddl/statement.h"
 #include "mysql/log/state.h"
 
 /* Table maps and the catalog spell names as they are stored; a statement, as they were typed. */
-static const char *stored_name(struct source_log *log, const char *name)
+const char *statements_stored_name(struct source_log *log, const char *name)
 {
     char *copy = arena_strdup(&log->scratch, name);
     for (char *next = copy; log->registry.fold_case && *next; next++)
         *next = (char)tolower((unsigned char)*next);
     return copy;
-}
-
-static struct followed *table_of(struct source_log *log, struct table_name name)
-{
-    struct table_name stored = {stored_name(log, name.db), stored_name(log, name.table)};
-    return registry_get(&log->registry, stored);
-}
-
-static bool drop(struct source_log *log, struct followed *table, struct error *err)
-{
-    if (!transaction_concerns(log, table)) {
-        transaction_lose(log, table, "it was dropped");
-        return true;
-    }
-    struct record record = {.kind = RECORD_DROP, .epoch = table->epoch, .name = table->name};
-    followed_set_schema(table, NULL);
-    table->noticed = false;
-    return log->listener.record(log->listener.context, &record, err);
-}
-
-static bool drop_database(struct source_log *log, const char *db, struct error *err)
-{
-    size_t at = 0;
-    for (struct followed *table; (table = registry_next(&log->registry, &at));)
-        if (strcmp(table->name.db, db) == 0 && !drop(log, table, err))
-            return false;
-    return true;
-}
-
-static bool define(struct source_log *log, const struct statement *statement, struct error *err)
-{
-    for (size_t i = 0; i < statement->table_count; i++) {
-        struct followed *table = table_of(log, statement->tables[i]);
-        if (!table->wanted)
-            registry_forget(&log->registry, table);
-        else if (statement->kind == STATEMENT_DROP_TABLE && !drop(log, table, err))
-            return false;
-        else if (statement->kind != STATEMENT_DROP_TABLE &&
-                 !(statement->conditional && table->schema))
-            transaction_lose(log, table, "a statement changed its definition");
-    }
-    return true;
 }
 
 /* The statement does not name what its triggers, views and functions wrote, but the server logs
@@ -66,7 +23,7 @@ static void lose_written(struct source_log *log, const struct query_event *query
     }
     const char *names = (const char *)query->written_dbs.bytes;
     for (size_t at = 0; at < query->written_dbs.size; at += strlen(names + at) + 1)
-        transaction_lose_all(log, stored_name(log, names + at), reason);
+        transaction_lose_all(log, statements_stored_name(log, names + at), reason);
 }
 
 static void save(struct source_log *log, const char *name)
@@ -100,13 +57,18 @@ static bool act(struct source_log *log, const struct query_event *query,
     switch (statement->kind) {
     case STATEMENT_HARMLESS:
     case STATEMENT_XA_END:
-    case STATEMENT_XA_ROLLBACK:
         return true;
     case STATEMENT_XA_START:
-        transaction->is_xa = transaction->compound = true;
+        transaction->xid = arena_strdup(&transaction->arena, statement->label);
+        transaction->compound = true;
         return true;
     case STATEMENT_XA_COMMIT:
-        transaction_lose_all(log, NULL, "an XA transaction committed");
+    case STATEMENT_XA_ROLLBACK:
+        if (!transaction->xid)
+            return xa_resolve(log, statement->label, statement->kind == STATEMENT_XA_COMMIT, err);
+        if (statement->kind == STATEMENT_XA_ROLLBACK)
+            log->listener.rewind(log->listener.context, 0);
+        transaction->compound = false;
         return true;
     case STATEMENT_BEGIN:
         transaction->compound = true;
@@ -131,12 +93,12 @@ static bool act(struct source_log *log, const struct query_event *query,
         transaction_lose_all(log, NULL, "the binlog has a statement of an unknown kind");
         return true;
     case STATEMENT_DROP_DATABASE:
-        return drop_database(log, stored_name(log, statement->label), err);
+        return definitions_drop_database(log, statements_stored_name(log, statement->label), err);
     default:
         if (statement->runs_query)
             lose_written(log, query);
         transaction->compound = transaction->compound || statement->opens_transaction;
-        return define(log, statement, err);
+        return definitions_follow(log, statement, err);
     }
 }
 

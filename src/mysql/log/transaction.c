@@ -24,7 +24,9 @@ static void reset(struct transaction *transaction)
         mem_replace(&mention->table->lost, NULL);
     arena_reset(&transaction->arena);
     transaction->open = transaction->has_gtid = false;
-    transaction->compound = transaction->is_xa = false;
+    transaction->compound = transaction->unbounded = false;
+    transaction->xid = NULL;
+    transaction->xa_names.size = 0;
     transaction->mentions = NULL;
     transaction->savepoints = NULL;
     transaction->mappings.size = 0;
@@ -63,16 +65,31 @@ void transaction_lose(struct source_log *log, struct followed *table, const char
     table->lost = mem_strdup(reason);
 }
 
+static bool depends_on_db(const struct schema *schema, const char *db)
+{
+    for (size_t i = 0; i < schema->ancestor_count; i++)
+        if (strcmp(schema->ancestors[i]->name.db, db) == 0)
+            return true;
+    return strcmp(schema->name.db, db) == 0;
+}
+
 void transaction_lose_all(struct source_log *log, const char *db, const char *reason)
 {
     size_t at = 0;
+    log->transaction.unbounded = true;
     for (struct followed *table; (table = registry_next(&log->registry, &at));)
-        if (table->schema && (!db || strcmp(table->name.db, db) == 0))
+        if (table->schema && (!db || depends_on_db(table->schema, db)))
             transaction_lose(log, table, reason);
 }
 
 static bool tell_losses(struct source_log *log, struct error *err)
 {
+    struct cursor superseded = {log->superseded.bytes, log->superseded.size};
+    log->superseded.size = 0;
+    for (struct record record = {.kind = RECORD_SUPERSEDED};
+         cursor_le(&superseded, 8, &record.epoch);)
+        if (!log->listener.record(log->listener.context, &record, err))
+            return false;
     for (struct mention *mention = log->transaction.mentions; mention; mention = mention->next) {
         struct followed *table = mention->table;
         struct record record = {

@@ -1,0 +1,121 @@
+/* A table's parked change is its version, in 8 little-endian bytes, and then its record. A prepared
+ * transaction's is the record alone, as versions are given at the commit. */
+#include "pipeline/parking.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pipeline/cascade.h"
+#include "pipeline/tables.h"
+
+enum {
+    CHUNK_BYTES = 1024 * 1024,
+    PREPARED_CHUNK_BYTES = 64 * 1024, /* many can be open at once */
+};
+
+static bool flush_tables(struct session *session, struct error *err)
+{
+    if (!session->parked.size)
+        return true;
+    const uint64_t *epochs = (const void *)session->parked_epochs.bytes;
+    size_t count = session->parked_epochs.size / sizeof *epochs;
+    for (size_t i = 0; i < count; i++) {
+        struct entry *entry = tables_by_epoch(session, epochs[i]);
+        if (entry)
+            entry->parking = false;
+    }
+    bool ok = session->sink->park(session->conn, epochs, count, buffer_span(&session->parked), err);
+    buffer_clear(&session->parked, (size_t)2 * CHUNK_BYTES);
+    session->parked_epochs.size = 0;
+    return ok;
+}
+
+static bool flush_prepared(struct session *session, struct prepared *prepared, struct error *err)
+{
+    if (!prepared->changes.size)
+        return true;
+    bool ok = session->sink->park(session->conn, &prepared->epoch, 1,
+                                  buffer_span(&prepared->changes), err);
+    buffer_free(&prepared->changes);
+    prepared->parked = true;
+    return ok;
+}
+
+bool parking_flush(struct session *session, struct error *err)
+{
+    for (struct prepared *next = session->checkpoint.prepared; next; next = next->next)
+        if (!flush_prepared(session, next, err))
+            return false;
+    return flush_tables(session, err);
+}
+
+bool parking_add(struct session *session, struct entry *const *entries, size_t count,
+                 struct span packed, int64_t version, struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!entries[i]->parking)
+            buffer_add(&session->parked_epochs, &entries[i]->table->epoch, sizeof(uint64_t));
+        entries[i]->parking = true;
+    }
+    buffer_add_le(&session->parked, (uint64_t)version, 8);
+    buffer_add(&session->parked, packed.bytes, packed.size);
+    return session->parked.size < CHUNK_BYTES || flush_tables(session, err);
+}
+
+bool parking_add_prepared(struct session *session, struct prepared *prepared, struct span packed,
+                          struct error *err)
+{
+    buffer_add(&prepared->changes, packed.bytes, packed.size);
+    return prepared->changes.size < PREPARED_CHUNK_BYTES || flush_prepared(session, prepared, err);
+}
+
+struct replay {
+    struct session *session;
+    struct entry *const *entries;
+    size_t count;
+};
+
+/* A chunk may hold other tables' changes, and this one's from before an earlier publication. */
+static const struct entry *owner_of(const struct replay *replay, uint64_t epoch, int64_t version)
+{
+    for (size_t i = 0; i < replay->count; i++) {
+        const struct table *table = replay->entries[i]->table;
+        if (table->epoch == epoch && version > table->copy.version)
+            return replay->entries[i];
+    }
+    return NULL;
+}
+
+static bool replay_chunk(void *context, struct span bytes, struct error *err)
+{
+    const struct replay *replay = context;
+    struct session *session = replay->session;
+    for (struct cursor in = {bytes.bytes, bytes.size}; in.left;) {
+        uint64_t version = 0;
+        struct record record;
+        if (!cursor_le(&in, 8, &version) || !record_unpack(session->records, &in, &record, err)) {
+            error_set(err, ERROR_STALE, "its parked changes are damaged");
+            err->table_id = replay->entries[0]->table->id;
+            return false;
+        }
+        const struct entry *entry = owner_of(replay, record.epoch, (int64_t)version);
+        if (entry &&
+            !(cascade_is_record(&record) ? cascade_perform(session, &record, (int64_t)version, err)
+                                         : session->sink->apply(session->conn, entry->table->id,
+                                                                &record, (int64_t)version, err)))
+            return false;
+    }
+    return true;
+}
+
+bool parking_replay(struct session *session, struct entry *const *entries, size_t count,
+                    struct error *err)
+{
+    struct replay replay = {session, entries, count};
+    uint64_t *epochs = mem_new(count, sizeof *epochs);
+    for (size_t i = 0; i < count; i++)
+        epochs[i] = entries[i]->table->epoch;
+    bool ok = session->sink->unpark(session->conn, epochs, count, replay_chunk, &replay, err);
+    free(epochs);
+    return ok;
+}

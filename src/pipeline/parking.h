@@ -1,0 +1,19 @@
+/* Changes that wait in the sink: for a table's publication, or for a prepared transaction's
+ * outcome. */
+#pragma once
+
+#include "pipeline/session.h"
+
+/* Parks one packed change for the tables that it concerns. */
+MUST_CHECK bool parking_add(struct session *session, struct entry *const *entries, size_t count,
+                            struct span packed, int64_t version, struct error *err);
+
+MUST_CHECK bool parking_add_prepared(struct session *session, struct prepared *prepared,
+                                     struct span packed, struct error *err);
+
+/* Before a commit: stores all that is still in memory. */
+MUST_CHECK bool parking_flush(struct session *session, struct error *err);
+
+/* Applies all that was parked for tables that are being published together. */
+MUST_CHECK bool parking_replay(struct session *session, struct entry *const *entries, size_t count,
+                               struct error *err);
