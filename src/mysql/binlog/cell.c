@@ -32,7 +32,7 @@ static bool read_number(const struct column_plan *plan, struct cursor cell, stru
     } else if (plan->type == LOGGED_YEAR) {
         *out = value_int(bits ? YEAR_BASE + (int64_t)bits : 0);
     } else {
-        uint64_t sign = plan->is_unsigned ? 0 : UINT64_C(1) << (8 * plan->size - 1);
+        uint64_t sign = plan->is_unsigned ? 0 : UINT64_C(1) << ((8 * plan->size - 1) & 63);
         *out = value_int((int64_t)((bits ^ sign) - sign));
     }
     return true;

@@ -45,7 +45,7 @@ static bool read_group(struct digits *digits, unsigned count)
         return false;
 
     uint32_t group = (uint32_t)stored;
-    uint32_t top_bit = UINT32_C(1) << (8 * size - 1);
+    uint32_t top_bit = UINT32_C(1) << ((8 * size - 1) & 31);
     if (digits->count == 0) {
         digits->negative = !(group & top_bit);
         group ^= top_bit;

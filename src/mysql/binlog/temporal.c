@@ -19,7 +19,7 @@ static const uint32_t us_per_unit[] = {0, 10000, 100, 1};
 
 static unsigned take_bits(uint64_t *bits, unsigned count)
 {
-    unsigned low = (unsigned)(*bits & ((UINT64_C(1) << count) - 1));
+    unsigned low = (unsigned)(*bits & ((UINT64_C(1) << (count & 63)) - 1));
     *bits >>= count;
     return low;
 }
@@ -61,7 +61,7 @@ static bool read_packed(struct cursor in, unsigned whole_size, unsigned digits, 
     uint64_t stored = 0;
     if (fraction_size >= COUNT_OF(us_per_unit) || !cursor_be(&in, size, &stored))
         return false;
-    uint64_t zero = UINT64_C(1) << (8 * size - 1);
+    uint64_t zero = UINT64_C(1) << ((8 * size - 1) & 63);
     *negative = stored < zero;
     uint64_t magnitude = *negative ? zero - stored : stored - zero;
     uint32_t us = take_bits(&magnitude, 8 * fraction_size) * us_per_unit[fraction_size];

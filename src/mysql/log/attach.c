@@ -98,7 +98,7 @@ static void adopt_server(struct source_log *log)
     struct position *position = &log->position;
     pthread_mutex_lock(&log->mutex);
     if (strcmp(position->server, log->head.server) != 0) {
-        strcpy(position->server, log->head.server);
+        memcpy(position->server, log->head.server, sizeof position->server);
         position->file[0] = position->anchor.file[0] = '\0';
         position->offset = 0;
     }

@@ -22,11 +22,14 @@ static bool look_up_charset(void *context, const char *charset, struct span pref
 
 static bool follow_stored(struct source_log *log, const struct table *table, struct error *err)
 {
+    struct followed *followed = registry_get(&log->registry, table_name_of(table));
+    followed->noticed = table->state != TABLE_DROPPED;
+    if (!table->schema)
+        return true;
     struct position start = {0};
     bool ok = !table->copy.start || position_parse(table->copy.start, &start, err);
     if (ok)
-        followed_begin(registry_get(&log->registry, table_name_of(table)), table->schema,
-                       table->epoch, table->copy.start ? &start : NULL);
+        followed_begin(followed, table->schema, table->epoch, table->copy.start ? &start : NULL);
     position_free(&start);
     return ok;
 }
@@ -44,7 +47,7 @@ struct source_log *log_new(struct source *source, const struct checkpoint *check
     log->has_position = checkpoint->position != NULL;
     bool ok = !log->has_position || position_parse(checkpoint->position, &log->position, err);
     for (size_t i = 0; ok && log->has_position && i < checkpoint->table_count; i++)
-        ok = !checkpoint->tables[i]->schema || follow_stored(log, checkpoint->tables[i], err);
+        ok = follow_stored(log, checkpoint->tables[i], err);
     for (const struct prepared *next = checkpoint->prepared; next; next = next->next)
         prepared_add(&log->prepared, next->id, buffer_span(&next->note));
     if (ok)

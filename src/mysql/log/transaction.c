@@ -113,7 +113,7 @@ static void advance_place(struct source_log *log)
     struct position *position = &log->position;
     if (position_compare_places(log->file, log->offset, position->file, position->offset) <= 0)
         return;
-    strcpy(position->file, log->file);
+    memcpy(position->file, log->file, sizeof log->file);
     position->offset = log->offset;
 }
 
@@ -137,7 +137,7 @@ bool transaction_commit(struct source_log *log, struct error *err)
     if (position->has_gtids)
         gtid_set_add(&position->gtids, &transaction->gtid);
     advance_place(log);
-    strcpy(position->anchor.file, log->file);
+    memcpy(position->anchor.file, log->file, sizeof log->file);
     position->anchor.offset = log->offset - log->event.size;
     position->anchor.hash = position_hash_event(log->event);
     reset(transaction);

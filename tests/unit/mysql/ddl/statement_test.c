@@ -135,8 +135,8 @@ static void harmless_statements(void **state)
                    "# only a comment",
                    "CREATE TEMPORARY TABLE t (a int)",
                    "DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `t`",
-                   "CREATE OR REPLACE ALGORITHM=UNDEFINED DEFINER=`a`@`%` SQL SECURITY DEFINER "
-                   "VIEW v AS SELECT 1",
+                   ("CREATE OR REPLACE ALGORITHM=UNDEFINED DEFINER=`a`@`%` SQL SECURITY DEFINER "
+                    "VIEW v AS SELECT 1"),
                    "CREATE DEFINER=`a`@`%` TRIGGER g AFTER INSERT ON t FOR EACH ROW DELETE FROM u",
                    "CREATE DEFINER=`a`@`%` PROCEDURE p() BEGIN DROP TABLE t; END",
                    "CREATE LIBRARY l LANGUAGE JAVASCRIPT AS $$ ' $$",
