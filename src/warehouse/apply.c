@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "warehouse/alter.h"
 #include "warehouse/arrays.h"
 #include "warehouse/claim.h"
 #include "warehouse/sql.h"
@@ -86,6 +87,8 @@ static bool buffer_record(struct sink_conn *conn, struct target *target,
 bool apply_record(struct sink_conn *conn, uint32_t table_id, const struct record *record,
                   int64_t version, struct error *err)
 {
+    if (record->kind == RECORD_TRUNCATE || record->kind == RECORD_ALTER)
+        return alter_apply(conn, table_id, record, err);
     assert(record->kind == RECORD_INSERT || record->kind == RECORD_UPDATE ||
            record->kind == RECORD_DELETE);
     struct target *target = map_get(&conn->targets, &table_id, sizeof table_id);
