@@ -162,6 +162,22 @@ static char *read_definition(struct client *client, struct table_name name, stru
     return definition;
 }
 
+/* These engines keep their rows elsewhere or nowhere, so the rows change without a word in the
+ * binlog under the table's own name. */
+static bool check_engine(const char *engine, struct error *err)
+{
+    static const char *const refused[] = {
+        "BLACKHOLE", "MRG_MyISAM", "FEDERATED", "CONNECT",
+        "SPIDER",    "SPHINX",     "OQGRAPH",   "PERFORMANCE_SCHEMA"};
+    for (size_t i = 0; engine && i < COUNT_OF(refused); i++)
+        if (strcasecmp(engine, refused[i]) == 0) {
+            error_set(err, ERROR_TABLE, "the binlog does not describe the rows of a %s table",
+                      engine);
+            return error_hint(err, "Add it to exclude_tables, and capture the tables behind it.");
+        }
+    return true;
+}
+
 static bool read_table(struct reading *reading, struct error *err)
 {
     struct schema *schema = reading->schema;
@@ -179,7 +195,7 @@ static bool read_table(struct reading *reading, struct error *err)
     schema->collation = arena_strdup(&schema->arena, result_text(&table, 0, FIELD_TABLE_COLLATION));
     reading->entry->rows = number_at(&table, 0, FIELD_ROWS);
     reading->entry->row_bytes = number_at(&table, 0, FIELD_ROW_BYTES);
-    return true;
+    return check_engine(schema->engine, err);
 }
 
 static void fill_sizes(const struct result *columns, size_t row, struct column *column)
