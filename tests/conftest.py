@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         )
 
     option("binary", str(Path(__file__).parents[1] / "build/tailrace"), "the program to test")
-    option("mysql", None, "the source's version", *installs.MYSQL_PACKAGES)
+    option("mysql", None, "the source's version", *installs.SOURCES)
     option("gtid", "on", "the source's gtid_mode", "on", "off")
-    option("row-metadata", "MINIMAL", "the source's binlog_row_metadata", "MINIMAL", "FULL")
+    option("row-metadata", None, "the source's binlog_row_metadata", "MINIMAL", "FULL")
     option("postgres", None, "the warehouse's major version, or the folder of its programs")

@@ -1,6 +1,7 @@
 """Shows a warehouse following a small shop, on throwaway servers."""
 
 import argparse
+import os
 import signal
 import subprocess
 import sys
@@ -63,13 +64,13 @@ def write(source: MySQL, statements: list[str]) -> None:
 
 
 def open_shop(lab: Lab) -> tuple[MySQL, Agent]:
-    source = lab.mysql()
+    source = lab.mysql(os.environ.get("LAB_MYSQL"))
     source.create_database("shop")
     source.sql("USE shop", *(HERE / "shop.sql").read_text(encoding="utf-8").split(";\n")[:-1])
     agent = Agent(lab, source.url, "shop.*", stream="shop")
     agent.config = agent.config.with_name("shop.conf")
     agent.configure()
-    show(f"MySQL {source.value('SELECT VERSION()')} is on port {source.port}.")
+    show(f"{source.name} {source.value('SELECT VERSION()')} is on port {source.port}.")
     version = agent.value("SHOW server_version").split()[0]
     show(f"PostgreSQL {version} is on port {lab.postgres.port}, and empty.")
     show(f"\n$ cat {agent.config.name}\n{agent.config.read_text()}")
@@ -123,7 +124,7 @@ def demonstrate(keep: bool) -> None:
         heading("Where the stream stands")
         show_command(agent, "status")
         require_equal(source, agent)
-        print("\nEvery value in the warehouse was compared with MySQL's, and all are equal.")
+        print(f"\nEvery value in the warehouse was compared with {source.name}'s: all are equal.")
         if keep:
             keep_running(source, agent)
         agent.stop()

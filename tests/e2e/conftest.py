@@ -30,6 +30,16 @@ def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, Non
         report.sections += [(log.name, text) for log in lab.logs if (text := last_lines(log, 80))]
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "not_mariadb(reason): skipped with --mysql mariadb")
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.config.option.mysql == installs.MARIADB:
+        for mark in item.iter_markers("not_mariadb"):
+            pytest.skip(f"not on MariaDB: {mark.args[0]}")
+
+
 @pytest.fixture(scope="session")
 def session_lab(pytestconfig: pytest.Config) -> Iterator[Lab]:
     given = pytestconfig.option
@@ -43,7 +53,8 @@ def start_mysql(session_lab: Lab, pytestconfig: pytest.Config) -> Callable[..., 
     given = pytestconfig.option
 
     def start(*options: str, version: str | None = None, gtid: bool | None = None) -> MySQL:
-        settings = [*SMALL_MYSQL, f"--loose-binlog-row-metadata={given.row_metadata}", *options]
+        metadata = [f"--loose-binlog-row-metadata={given.row_metadata}"] * bool(given.row_metadata)
+        settings = [*SMALL_MYSQL, *metadata, *options]
         gtid = given.gtid == "on" if gtid is None else gtid
         try:
             server = session_lab.mysql(version or given.mysql, *settings, gtid=gtid)

@@ -9,7 +9,7 @@ from . import installs
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m lab", description=__doc__)
     parser.add_argument("what", choices=["mysqld", "libmysqlclient"])
-    parser.add_argument("version", nargs="?", choices=installs.MYSQL_PACKAGES)
+    parser.add_argument("version", nargs="?", choices=installs.SOURCES)
     given = parser.parse_args()
     try:
         print(installs.mysqld(given.version) if given.what == "mysqld" else installs.client())

@@ -9,7 +9,7 @@ from .mysql import MySQL
 from .oracle import require_equal
 from .support import Failure
 
-HEADER = re.compile(r"^-- (needs|gtid|tables|compare|copies): (.*)$", re.MULTILINE)
+HEADER = re.compile(r"^-- (needs|flavour|gtid|tables|compare|copies): (.*)$", re.MULTILINE)
 STEP = re.compile(r"^-- @(\S+) ?(.*)$|^(?!--|$)((?s:.*?));$", re.MULTILINE)
 
 
@@ -24,6 +24,9 @@ class Case:
 
     def suits(self, server: MySQL) -> bool:
         needs = tuple(map(int, self.header.get("needs", "0").split(".")))
+        flavour = self.header.get("flavour", server.name).split()[0]
+        if flavour.lower() != server.name.lower():
+            return False
         wrong_mode = "off" if server.gtid else "on"
         return server.version >= needs and self.header.get("gtid") != wrong_mode
 

@@ -18,6 +18,8 @@ MYSQL_PACKAGES = {
     "8.4": ["mysql-server=8.4.2", "mysql-client=8.4.2"],
     "9.6": ["mysql-server=9.6.0", "mysql-client=9.6.0"],
 }
+MARIADB = "mariadb"
+SOURCES = [*MYSQL_PACKAGES, MARIADB]
 
 
 class Unavailable(Exception):
@@ -53,12 +55,20 @@ def banner(program: Path) -> str:
     return subprocess.check_output([program, "--version"], text=True)
 
 
+def on_path(program: str) -> str | None:
+    return shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
+
+
 def mysqld(version: str | None) -> Path:
     """The server of a version such as "8.0": from PATH if it is there, else from conda-forge.
 
-    Without a version, any MySQL on PATH will do.
+    Without a version, any MySQL on PATH will do. "mariadb" is the MariaDB on PATH.
     """
-    if found := shutil.which("mysqld", path=f"{os.environ['PATH']}:/usr/sbin"):
+    if version == MARIADB:
+        if found := on_path("mariadbd"):
+            return Path(found)
+        raise Unavailable("Cannot find mariadbd. Debian has it in mariadb-server-core.")
+    if found := on_path("mysqld"):
         text = banner(Path(found))
         if "MariaDB" not in text and (version is None or f"Ver {version}." in text):
             return Path(found)

@@ -14,7 +14,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from . import installs
 from .agent import Agent
+from .mariadb import MariaDB
 from .mysql import MySQL
 from .postgres import Postgres
 from .support import Failure, spawn
@@ -45,7 +47,10 @@ class Lab:
         """Start a server. Its reset() makes the database `app`."""
         gtids = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if gtid else ["--gtid-mode=OFF"]
         home = self.home / f"mysql{next(self._numbers)}"
-        self.servers.append(MySQL(home, version, [*gtids, *options]))
+        if version == installs.MARIADB:
+            self.servers.append(MariaDB(home, version, options))
+        else:
+            self.servers.append(MySQL(home, version, [*gtids, *options]))
         return self.servers[-1]
 
     def discard(self, server: MySQL) -> None:

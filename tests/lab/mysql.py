@@ -29,6 +29,10 @@ FIXED_AT_INITIALISATION = re.compile(r"--(lower.case.table.names|innodb.page.siz
 class MySQL:
     """Root has no password. The agent's account `cdc` has only the GRANTS above."""
 
+    mariadb = False
+    name = "MySQL"
+    own_options: Sequence[str] = ("--loose-mysqlx=OFF", "--secure-file-priv=NULL")
+
     def __init__(self, home: Path, version: str | None, options: Sequence[str]) -> None:
         program = installs.mysqld(version)
         self.bin, self.home, self.port = program.parent, home, free_port()
@@ -42,8 +46,7 @@ class MySQL:
             f"--socket={self.socket}",
             f"--server-id={self.port}",
             "--bind-address=127.0.0.1",
-            "--loose-mysqlx=OFF",
-            "--secure-file-priv=NULL",
+            *self.own_options,
             "--log-bin=binlog",
             "--sync-binlog=0",
             "--innodb-flush-log-at-trx-commit=2",
@@ -51,11 +54,20 @@ class MySQL:
             *options,
         ]
         self.start()
-        self.version = tuple(map(int, self.value("SELECT VERSION()").split("-")[0].split(".")))
-        self.gtid = self.value("SELECT @@gtid_mode") == "ON"
+        self.version, self.gtid = self._describe()
         self._first_settings = self._settings()
         self._first_accounts = self._accounts()
         self.sql("SET sql_log_bin = 0", *GRANTS)
+
+    def _describe(self) -> tuple[tuple[int, ...], bool]:
+        version = tuple(map(int, self.value("SELECT VERSION()").split("-")[0].split(".")))
+        return version, self.value("SELECT @@gtid_mode") == "ON"
+
+    def _initialise(self, options: list[str]) -> None:
+        initialise = ["--initialize-insecure", "--loose-innodb-redo-log-capacity=8M", *options]
+        if self._spawn(*initialise).wait():
+            raise Failure(f"cannot initialise MySQL:\n{last_lines(self.log)}")
+        (self.home / "auto.cnf").unlink()  # Each copy makes its own server UUID.
 
     def _fill_home(self, program: Path, options: list[str]) -> None:
         """Copy a cached, empty data directory, which is much quicker than making one."""
@@ -65,10 +77,7 @@ class MySQL:
                 shutil.copytree(template, self.home)
                 return
             # Made in place, because AppArmor may keep mysqld out of the user's home.
-            initialise = ["--initialize-insecure", "--loose-innodb-redo-log-capacity=8M", *options]
-            if self._spawn(*initialise).wait():
-                raise Failure(f"cannot initialise MySQL:\n{last_lines(self.log)}")
-            (self.home / "auto.cnf").unlink()  # Each copy makes its own server UUID.
+            self._initialise(options)
             partial = template.with_suffix(".partial")
             shutil.copytree(self.home, partial, dirs_exist_ok=True)
             partial.rename(template)
@@ -147,7 +156,7 @@ class MySQL:
 
     def _accounts(self) -> set[str]:
         rows = self.sql("SELECT user, host FROM mysql.user")
-        return {f"{quote(user, '`')}@{quote(host, '`')}" for user, host in rows}
+        return {f"USER {quote(user, '`')}@{quote(host, '`')}" for user, host in rows}
 
     def _kill_sessions(self, condition: str) -> None:
         query = f"SELECT id FROM information_schema.processlist WHERE {condition}"
@@ -155,20 +164,23 @@ class MySQL:
             with suppress(pymysql.OperationalError):  # It has ended by itself.
                 self.sql(f"KILL {thread}")
 
+    def _roll_back_prepared(self) -> None:
+        for *_, split, _, xid in self.sql("XA RECOVER CONVERT XID"):
+            digits = xid.removeprefix("0x")
+            self.sql(f"XA ROLLBACK x'{digits[: 2 * split]}', x'{digits[2 * split :]}'")
+
     def reset(self) -> None:
         """Back to the first settings and accounts, an empty database `app` and an empty binlog."""
         if not self.running:
             self.start()
         self._kill_sessions("id <> CONNECTION_ID() AND command <> 'Daemon'")
-        for *_, split, _, xid in self.sql("XA RECOVER CONVERT XID"):
-            digits = xid.removeprefix("0x")
-            self.sql(f"XA ROLLBACK x'{digits[: 2 * split]}', x'{digits[2 * split :]}'")
+        self._roll_back_prepared()
         for name, value in self._first_settings.items() - self._settings().items():
             self.sql(f"SET GLOBAL {name} = {value if value.isdigit() else repr(value)}")
         self.sql(
             "SET sql_log_bin = 0, foreign_key_checks = 0",
             *(f"DROP DATABASE {quote(name, '`')}" for name in self.databases()),
-            *(f"DROP USER {account}" for account in self._accounts() - self._first_accounts),
+            *(f"DROP {account}" for account in self._accounts() - self._first_accounts),
             *GRANTS,
             "RESET BINARY LOGS AND GTIDS" if self.version >= (8, 2) else "RESET MASTER",
             "SET sql_log_bin = 1",
