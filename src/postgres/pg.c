@@ -140,6 +140,12 @@ void pg_send(struct pg *pg, const char *sql, struct pg_params params)
     pg_send_for(pg, 0, sql, params);
 }
 
+void pg_forget_prepared(struct pg *pg)
+{
+    map_free(&pg->prepared, free);
+    pg_send(pg, "DEALLOCATE ALL", PG_NO_PARAMS);
+}
+
 static bool fail(struct pg *pg, const PGresult *result, uint32_t table_id, struct error *err)
 {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -226,9 +232,8 @@ bool pg_rollback(struct pg *pg, struct error *err)
 {
     if (!pg_wait(pg, err) && pg->broken)
         return false;
-    map_free(&pg->prepared, free);
     pg_send(pg, "ROLLBACK", PG_NO_PARAMS);
-    pg_send(pg, "DEALLOCATE ALL", PG_NO_PARAMS);
+    pg_forget_prepared(pg);
     return pg_wait(pg, err);
 }
 

@@ -68,6 +68,9 @@ void pg_close(struct pg *pg);
 void pg_send(struct pg *pg, const char *sql, struct pg_params params);
 void pg_send_for(struct pg *pg, uint32_t table_id, const char *sql, struct pg_params params);
 
+/* Queues the release of all prepared statements. */
+void pg_forget_prepared(struct pg *pg);
+
 MUST_CHECK bool pg_wait(struct pg *pg, struct error *err);
 
 /* pg_wait that gives the last statement's rows, to read with pg_get_* and free with PQclear. */

@@ -1,71 +1,33 @@
+/* A plan is made in full before any of it is sent, so that a refusal takes no lock. The inventory's
+ * map follows the plan: it has the names that are taken once the statements so far have run. */
 #include "warehouse/align.h"
 
+#include "warehouse/fill.h"
+#include "warehouse/inventory.h"
 #include "warehouse/names.h"
 #include "warehouse/types.h"
 
-/* A column as the catalog has it. */
-struct actual {
-    const char *name;
-    const char *type;
-    int64_t key_position; /* from 1; 0 if it is not in the primary key */
-    bool needed;          /* by a user's view, index, constraint or the like */
-    const char *views;    /* or NULL */
+/* Where a wanted column's values are now. Both are NULL for a new column. */
+struct origin {
+    const struct layout_column *published;
+    struct actual *actual; /* NULL if a user dropped or renamed it */
 };
 
 struct plan {
+    struct sink_conn *conn;
     struct arena *arena;
+    uint32_t table_id;
     const char *relation;
     const struct layout *published;
     const struct layout *wanted;
-    struct map columns;   /* name to struct actual */
-    const char *key_name; /* NULL if there is no primary key */
-    size_t key_count;
+    const struct record *alteration; /* NULL if a copy follows */
+    struct inventory inventory;
+    struct origin *origins;   /* for each wanted column */
+    bool *stays;              /* for each published column */
     struct buffer statements; /* const char * each */
     struct buffer retypes;    /* clauses of one statement, so that it rewrites the table once */
     struct alignment result;
 };
-
-static const char COLUMNS_SQL[] =
-    "SELECT attname, format_type(atttypid, atttypmod), array_position(k.conkey, attnum),"
-    " EXISTS (SELECT FROM pg_depend AS d"
-    "  LEFT JOIN pg_constraint AS c ON classid = 'pg_constraint'::regclass AND c.oid = objid"
-    "  WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum"
-    "  AND (c.contype IN ('p', 'n') AND c.conrelid = attrelid) IS NOT TRUE),"
-    " (SELECT string_agg(DISTINCT ev_class::regclass::text, ', ') FROM pg_depend"
-    "  JOIN pg_rewrite AS r ON classid = 'pg_rewrite'::regclass AND r.oid = objid"
-    "  WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum),"
-    " k.conname"
-    " FROM pg_attribute LEFT JOIN pg_constraint AS k ON k.conrelid = attrelid AND k.contype = 'p'"
-    " WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped";
-
-static bool read_columns(struct sink_conn *conn, uint32_t table_id, struct plan *plan,
-                         struct error *err)
-{
-    pg_send_for(conn->pg, table_id, COLUMNS_SQL, PG_PARAMS(pg_text(plan->relation)));
-    PGresult *rows = conn_fetch(conn, err);
-    if (!rows)
-        return false;
-    for (int i = 0; i < PQntuples(rows); i++) {
-        struct actual *column = arena_alloc(plan->arena, sizeof *column);
-        *column = (struct actual){
-            .name = arena_strdup(plan->arena, pg_get_text(rows, i, 0)),
-            .type = arena_strdup(plan->arena, pg_get_text(rows, i, 1)),
-            .key_position = pg_get_int(rows, i, 2),
-            .needed = pg_get_int(rows, i, 3),
-            .views = arena_strdup(plan->arena, pg_get_text(rows, i, 4)),
-        };
-        map_put(&plan->columns, column->name, strlen(column->name), column);
-        plan->key_count += column->key_position > 0;
-        plan->key_name = arena_strdup(plan->arena, pg_get_text(rows, i, 5));
-    }
-    PQclear(rows);
-    return true;
-}
-
-static struct actual *find(const struct plan *plan, const char *name)
-{
-    return map_get(&plan->columns, name, strlen(name));
-}
 
 static void alter(struct plan *plan, const char *action)
 {
@@ -73,39 +35,88 @@ static void alter(struct plan *plan, const char *action)
     buffer_add(&plan->statements, (const void *)&sql, sizeof sql);
 }
 
-/* Whether the column's values stay as they are. */
-static bool keeps_values(const struct plan *plan, const struct actual *actual,
-                         const struct layout_column *wanted)
+static const char *quoted(const struct plan *plan, const struct actual *column)
 {
-    const struct layout_column *published = layout_find(plan->published, wanted->name);
-    return strcmp(actual->type, wanted->type) == 0 ||
-           (published && strcmp(actual->type, published->type) == 0 &&
-            types_widens(published->source, wanted->source));
+    return names_quote(plan->arena, column->name);
+}
+
+static void rename_column(struct plan *plan, struct actual *column, const char *name)
+{
+    alter(plan, arena_printf(plan->arena, "RENAME COLUMN %s TO %s", quoted(plan, column),
+                             names_quote(plan->arena, name)));
+    map_remove(&plan->inventory.columns, column->name, strlen(column->name));
+    map_put(&plan->inventory.columns, name, strlen(name), column);
+    column->name = name;
+}
+
+static void set_aside(struct plan *plan, struct actual *column)
+{
+    const char *name = NULL;
+    for (unsigned attempt = 1; !name || inventory_find(&plan->inventory, name); attempt++)
+        name = names_dropped(plan->arena, column->name, attempt);
+    rename_column(plan, column, name);
+    column->retired = false;
+}
+
+static void allow_null(struct plan *plan, struct actual *column)
+{
+    if (column->not_null)
+        alter(plan, arena_printf(plan->arena, "ALTER %s DROP NOT NULL", quoted(plan, column)));
+    column->not_null = false;
+}
+
+static void find_origins(struct plan *plan)
+{
+    const struct layout *published = plan->published;
+    plan->origins = arena_new(plan->arena, plan->wanted->column_count, sizeof *plan->origins);
+    plan->stays = arena_new(plan->arena, published->column_count, sizeof *plan->stays);
+    for (size_t i = 0; i < plan->wanted->column_count; i++) {
+        const struct layout_column *old = NULL;
+        if (!plan->alteration)
+            old = layout_find(published, plan->wanted->columns[i].name);
+        else if (plan->alteration->origins[i] != ORIGIN_NONE)
+            old = &published->columns[plan->alteration->origins[i]];
+        if (!old)
+            continue;
+        plan->origins[i] = (struct origin){old, inventory_find(&plan->inventory, old->name)};
+        plan->stays[old - published->columns] = true;
+    }
+}
+
+/* Whether the wanted column can have the values that are there. */
+static bool keeps_values(const struct plan *plan, size_t index)
+{
+    const struct layout_column *wanted = &plan->wanted->columns[index];
+    struct origin origin = plan->origins[index];
+    if (!origin.actual)
+        return false;
+    if (strcmp(origin.actual->type, wanted->type) == 0)
+        return true;
+    return strcmp(origin.actual->type, origin.published->type) == 0 &&
+           (plan->alteration ? types_casts : types_widens)(origin.published->source,
+                                                           wanted->source);
 }
 
 static bool keeps_key(const struct plan *plan)
 {
     const struct schema *schema = plan->wanted->schema;
-    for (size_t i = 0; i < schema->key_count; i++) {
-        const struct layout_column *wanted = &plan->wanted->columns[schema->key[i]];
-        const struct actual *actual = find(plan, wanted->name);
-        if (!actual || actual->key_position != (int64_t)i + 1 ||
-            !keeps_values(plan, actual, wanted))
+    for (size_t i = 0; i < schema->key_count; i++)
+        if (!keeps_values(plan, schema->key[i]) ||
+            plan->origins[schema->key[i]].actual->key_position != (int64_t)i + 1)
             return false;
-    }
-    return plan->key_count == schema->key_count;
+    return plan->inventory.key_count == schema->key_count;
 }
 
 static bool plan_key(struct plan *plan, struct error *err)
 {
+    const char *key_name = plan->inventory.key_name;
     plan->result.needs_key = !keeps_key(plan);
-    if (!plan->result.needs_key || !plan->key_name)
+    if (!plan->result.needs_key || !key_name)
         return true;
-    const char *key = names_quote(plan->arena, plan->key_name);
-    if (strncmp(plan->key_name, "_cdc_key_", 9) != 0) {
+    const char *key = names_quote(plan->arena, key_name);
+    if (strncmp(key_name, "_cdc_key_", 9) != 0) {
         error_set(err, ERROR_TABLE,
-                  "%s needs a new primary key, and tailrace did not make its "
-                  "present one",
+                  "%s needs a new primary key, and tailrace did not make its present one",
                   plan->relation);
         return error_hint(err,
                           "Run ALTER TABLE %s DROP CONSTRAINT %s; in the warehouse, then "
@@ -114,36 +125,42 @@ static bool plan_key(struct plan *plan, struct error *err)
     }
     alter(plan, arena_printf(plan->arena, "DROP CONSTRAINT %s", key));
     size_t at = 0;
-    for (const struct actual *column; (column = map_next(&plan->columns, &at));)
+    for (struct actual *column; (column = map_next(&plan->inventory.columns, &at));)
         if (column->key_position)
-            alter(plan, arena_printf(plan->arena, "ALTER %s DROP NOT NULL",
-                                     names_quote(plan->arena, column->name)));
+            allow_null(plan, column);
     return true;
 }
 
 static void plan_drop(struct plan *plan, const struct layout_column *published)
 {
-    struct actual *actual = find(plan, published->name);
-    if (!actual || layout_find(plan->wanted, published->name))
+    struct actual *actual = inventory_find(&plan->inventory, published->name);
+    if (!actual)
         return;
-    if (!actual->needed) {
+    actual->retired = plan->conn->options->schema_policy == SCHEMA_ADDITIVE;
+    if (!actual->retired && !actual->needed) {
         alter(plan, arena_printf(plan->arena, "DROP COLUMN %s", published->quoted));
+        map_remove(&plan->inventory.columns, actual->name, strlen(actual->name));
         return;
     }
-    const char *kept = NULL;
-    for (unsigned attempt = 1; !kept || find(plan, kept); attempt++)
-        kept = names_dropped(plan->arena, published->name, attempt);
-    map_put(&plan->columns, kept, strlen(kept), actual);
-    alter(plan, arena_printf(plan->arena, "ALTER %s DROP NOT NULL", published->quoted));
-    alter(plan, arena_printf(plan->arena, "RENAME COLUMN %s TO %s", published->quoted,
-                             names_quote(plan->arena, kept)));
+    allow_null(plan, actual);
+    if (!actual->retired)
+        set_aside(plan, actual);
 }
 
-/* ALTER TYPE rebuilds users' indexes, where dropping the column would take them along. Its USING
- * only has to succeed, since the copy's values follow. */
-static bool plan_retype(struct plan *plan, const struct actual *actual,
-                        const struct layout_column *wanted, struct error *err)
+/* Columns may trade names, so each gives up its own before any takes a new one. */
+static void plan_vacate(struct plan *plan, size_t index)
 {
+    struct actual *actual = plan->origins[index].actual;
+    if (actual && strcmp(actual->name, plan->wanted->columns[index].name) != 0)
+        rename_column(plan, actual, arena_printf(plan->arena, "_cdc_renamed_%zu", index));
+}
+
+/* ALTER TYPE rebuilds users' indexes, where dropping the column would take them along. If values
+ * are not kept, its USING only has to succeed, since the copy's follow. */
+static bool plan_retype(struct plan *plan, size_t index, struct error *err)
+{
+    const struct layout_column *wanted = &plan->wanted->columns[index];
+    const struct actual *actual = plan->origins[index].actual;
     if (actual->views) {
         error_set(err, ERROR_TABLE,
                   "column %s of %s must change from %s to %s, and view %s uses it", wanted->quoted,
@@ -151,86 +168,142 @@ static bool plan_retype(struct plan *plan, const struct actual *actual,
         return error_hint(err, "Drop the view, run `tailrace resnapshot` for the table, and then "
                                "create the view again.");
     }
-    bool kept = keeps_values(plan, actual, wanted);
+    bool kept = keeps_values(plan, index);
+    enum type type = wanted->source->type;
     plan->result.every_row |= !kept;
-    buffer_printf(&plan->retypes, "%sALTER %s TYPE %s USING %s::%s", plan->retypes.size ? ", " : "",
-                  wanted->quoted, wanted->type,
-                  kept || wanted->source->type == TYPE_TEXT ? wanted->quoted : "NULL",
-                  wanted->type);
+    /* A cast between bit strings would add its zeros on the right. */
+    buffer_printf(&plan->retypes, "%sALTER %s TYPE %s USING %s%s::%s",
+                  plan->retypes.size ? ", " : "", wanted->quoted, wanted->type,
+                  kept || type == TYPE_TEXT ? wanted->quoted : "NULL",
+                  type == TYPE_BIT ? "::int8" : "", wanted->type);
     return true;
 }
 
-static bool plan_column(struct plan *plan, const struct layout_column *wanted, struct error *err)
+/* The rows that are there keep a constant default after it is dropped, and are not rewritten. */
+static bool plan_add(struct plan *plan, size_t index, struct error *err)
 {
-    const struct actual *actual = find(plan, wanted->name);
-    if (!actual) {
-        alter(plan, arena_printf(plan->arena, "ADD COLUMN %s %s", wanted->quoted, wanted->type));
-        return true;
+    const struct layout_column *wanted = &plan->wanted->columns[index];
+    const char *fill = NULL;
+    if (plan->alteration && !fill_literal(plan->conn, plan->table_id, wanted,
+                                          &plan->alteration->after[index], &fill, err))
+        return false;
+    alter(plan, arena_printf(plan->arena, "ADD COLUMN %s %s%s%s", wanted->quoted, wanted->type,
+                             fill ? " DEFAULT " : "", fill ? fill : ""));
+    if (fill)
+        alter(plan, arena_printf(plan->arena, "ALTER %s DROP DEFAULT", wanted->quoted));
+    return true;
+}
+
+static bool plan_column(struct plan *plan, size_t index, struct error *err)
+{
+    const struct layout_column *wanted = &plan->wanted->columns[index];
+    struct actual *actual = plan->origins[index].actual;
+    struct actual *occupant = inventory_find(&plan->inventory, wanted->name);
+    if (occupant && occupant != actual) {
+        if (!occupant->retired) {
+            error_set(err, ERROR_TABLE,
+                      "the source has a new column %s, and a user has added one of that name to %s",
+                      wanted->quoted, plan->relation);
+            return error_hint(err, "Rename or drop it in the warehouse, then run `tailrace "
+                                   "resnapshot` for the table.");
+        }
+        set_aside(plan, occupant);
     }
-    if (!layout_find(plan->published, wanted->name)) {
-        error_set(err, ERROR_TABLE,
-                  "the source has a new column %s, and a user has added one of "
-                  "that name to %s",
-                  wanted->quoted, plan->relation);
-        return error_hint(err, "Rename or drop it in the warehouse, then run `tailrace resnapshot` "
-                               "for the table.");
-    }
-    return strcmp(actual->type, wanted->type) == 0 || plan_retype(plan, actual, wanted, err);
+    if (!actual)
+        return plan_add(plan, index, err);
+    if (occupant != actual)
+        rename_column(plan, actual, wanted->name);
+    return strcmp(actual->type, wanted->type) == 0 || plan_retype(plan, index, err);
+}
+
+static bool has_own_columns(const struct plan *plan)
+{
+    return inventory_find(&plan->inventory, "_cdc_op") &&
+           inventory_find(&plan->inventory, "_cdc_version");
+}
+
+static bool check_in_place(const struct plan *plan, struct error *err)
+{
+    for (size_t i = 0; i < plan->wanted->column_count; i++)
+        if (plan->origins[i].published && !keeps_values(plan, i))
+            return error_set(err, ERROR_STALE, "column %s of %s cannot keep its values",
+                             plan->origins[i].published->quoted, plan->relation);
+    if (!keeps_key(plan) || !has_own_columns(plan))
+        return error_set(err, ERROR_STALE, "%s has lost its key or a column in the warehouse",
+                         plan->relation);
+    return true;
 }
 
 static bool plan_table(struct plan *plan, struct error *err)
 {
-    if (!plan_key(plan, err))
+    find_origins(plan);
+    if ((plan->alteration && !check_in_place(plan, err)) || !plan_key(plan, err))
         return false;
     for (size_t i = 0; i < plan->published->column_count; i++)
-        plan_drop(plan, &plan->published->columns[i]);
+        if (!plan->stays[i])
+            plan_drop(plan, &plan->published->columns[i]);
     for (size_t i = 0; i < plan->wanted->column_count; i++)
-        if (!plan_column(plan, &plan->wanted->columns[i], err))
+        plan_vacate(plan, i);
+    for (size_t i = 0; i < plan->wanted->column_count; i++)
+        if (!plan_column(plan, i, err))
             return false;
     if (plan->retypes.size)
         alter(plan, buffer_text(&plan->retypes));
-    if (!find(plan, "_cdc_op") || !find(plan, "_cdc_version")) {
+    if (!has_own_columns(plan)) {
         alter(plan, "ADD IF NOT EXISTS _cdc_op text, ADD IF NOT EXISTS _cdc_version bigint");
         plan->result.every_row = true;
     }
     return true;
 }
 
-/* Readers queue behind a waiting ALTER, so it waits only briefly. That is too brief for
- * PostgreSQL to cancel an autovacuum, so a lock that readers ignore is taken first. */
-static void send_plan(struct sink_conn *conn, uint32_t table_id, const struct plan *plan)
+static bool send_plan(const struct plan *plan, struct error *err)
 {
-    if (!plan->statements.size && !plan->result.needs_key)
-        return;
-    conn_set_lock_timeout(conn, "1500ms");
-    pg_send_for(conn->pg, table_id,
-                arena_printf(plan->arena, "LOCK %s IN SHARE UPDATE EXCLUSIVE MODE", plan->relation),
-                PG_NO_PARAMS);
-    conn_set_lock_timeout(conn, "250ms");
-    pg_send_for(conn->pg, table_id, arena_printf(plan->arena, "LOCK %s", plan->relation),
-                PG_NO_PARAMS);
+    struct sink_conn *conn = plan->conn;
+    if ((plan->statements.size || plan->result.needs_key) &&
+        !inventory_lock(conn, plan->table_id, plan->relation, err))
+        return false;
     const char *const *statements = (const void *)plan->statements.bytes;
     for (size_t i = 0; i < plan->statements.size / sizeof *statements; i++)
-        pg_send_for(conn->pg, table_id, statements[i], PG_NO_PARAMS);
+        pg_send_for(conn->pg, plan->table_id, statements[i], PG_NO_PARAMS);
+    inventory_store_retired(conn, plan->table_id, &plan->inventory);
+    pg_forget_prepared(conn->pg);
+    return true;
+}
+
+static bool align(struct sink_conn *conn, uint32_t table_id, const struct claim *claim,
+                  const struct layout *wanted, const struct record *alteration,
+                  struct alignment *out, struct error *err)
+{
+    struct plan plan = {.conn = conn,
+                        .arena = &conn->scratch,
+                        .table_id = table_id,
+                        .relation = claim->relation,
+                        .published = claim->published,
+                        .wanted = wanted,
+                        .alteration = alteration};
+    bool ok = inventory_read(conn, table_id, plan.relation, plan.arena, &plan.inventory, err);
+    if (ok && !plan_table(&plan, err)) {
+        if (err->kind == ERROR_TABLE || err->kind == ERROR_STALE)
+            err->table_id = table_id;
+        ok = false;
+    }
+    ok = ok && send_plan(&plan, err);
+    *out = plan.result;
+    map_free(&plan.inventory.columns, NULL);
+    buffer_free(&plan.statements);
+    buffer_free(&plan.retypes);
+    return ok;
 }
 
 bool align_table(struct sink_conn *conn, uint32_t table_id, const struct claim *claim,
                  const struct layout *wanted, struct alignment *out, struct error *err)
 {
-    struct plan plan = {.arena = &conn->scratch,
-                        .relation = claim->relation,
-                        .published = claim->published,
-                        .wanted = wanted};
-    bool ok = read_columns(conn, table_id, &plan, err);
-    if (ok && !plan_table(&plan, err)) {
-        err->table_id = table_id;
-        ok = false;
-    }
-    if (ok)
-        send_plan(conn, table_id, &plan);
-    *out = plan.result;
-    map_free(&plan.columns, NULL);
-    buffer_free(&plan.statements);
-    buffer_free(&plan.retypes);
-    return ok;
+    return align(conn, table_id, claim, wanted, NULL, out, err);
+}
+
+bool align_in_place(struct sink_conn *conn, uint32_t table_id, const struct claim *claim,
+                    const struct layout *wanted, const struct record *alteration, struct error *err)
+{
+    struct alignment alignment;
+    return align(conn, table_id, claim, wanted, alteration, &alignment, err);
 }

@@ -1,4 +1,5 @@
-/* Gives a published table the columns of a new copy, and keeps all that users made. */
+/* Gives a published table other columns, and keeps all that users made. Both functions queue the
+ * DDL, if any is needed, and give ERROR_TABLE if something of a user's is in the way. */
 #pragma once
 
 #include "warehouse/claim.h"
@@ -9,6 +10,11 @@ struct alignment {
     bool every_row; /* values were changed without a new version, so all rows need one */
 };
 
-/* Queues the DDL, if any is needed. ERROR_TABLE if something of a user's is in the way. */
+/* For a new copy, whose values follow. Columns are matched by name. */
 MUST_CHECK bool align_table(struct sink_conn *conn, uint32_t table_id, const struct claim *claim,
                             const struct layout *wanted, struct alignment *out, struct error *err);
+
+/* For a RECORD_ALTER. ERROR_STALE if only a copy can give the rows their values. */
+MUST_CHECK bool align_in_place(struct sink_conn *conn, uint32_t table_id, const struct claim *claim,
+                               const struct layout *wanted, const struct record *alteration,
+                               struct error *err);

@@ -1,7 +1,71 @@
 #include "warehouse/alter.h"
 
+#include <inttypes.h>
+
+#include "warehouse/align.h"
 #include "warehouse/apply.h"
-#include "warehouse/claim.h"
+#include "warehouse/inventory.h"
+#include "warehouse/names.h"
+
+static void send_sql(struct sink_conn *conn, uint32_t table_id, const char *sql)
+{
+    pg_send_for(conn->pg, table_id, sql, PG_NO_PARAMS);
+}
+
+static bool fits(const struct record *record, const struct layout *published)
+{
+    for (size_t i = 0; i < record->value_count; i++)
+        if (record->origins[i] != ORIGIN_NONE && record->origins[i] >= published->column_count)
+            return false;
+    return record->value_count == record->schema->column_count;
+}
+
+/* It travels under a third name, as either of its own may be taken in the other schema. */
+static bool move_table(struct sink_conn *conn, uint32_t table_id, const struct claim *claim,
+                       const struct layout *wanted, struct error *err)
+{
+    struct arena *arena = &conn->scratch;
+    const char *schema = names_quote(arena, wanted->name.db);
+    const char *table = names_quote(arena, wanted->name.table);
+    if (strcmp(schema, claim->schema) == 0 && strcmp(table, claim->table) == 0)
+        return true;
+    conn_set_lock_timeout(conn, NULL);
+    if (!claim_move(conn, table_id, wanted, err) ||
+        !inventory_lock(conn, table_id, claim->relation, err))
+        return false;
+    const char *passing =
+        arena_printf(arena, "_cdc_moved_%016" PRIx64 "_%" PRIu32, conn_stream_hash(conn), table_id);
+    send_sql(conn, table_id,
+             arena_printf(arena, "ALTER TABLE %s RENAME TO %s", claim->relation, passing));
+    if (strcmp(schema, claim->schema) != 0)
+        send_sql(
+            conn, table_id,
+            arena_printf(arena, "ALTER TABLE %s.%s SET SCHEMA %s", claim->schema, passing, schema));
+    send_sql(conn, table_id,
+             arena_printf(arena, "ALTER TABLE %s.%s RENAME TO %s", schema, passing, table));
+    return true;
+}
+
+static bool alter_table(struct sink_conn *conn, uint32_t table_id, const struct claim *claim,
+                        const struct record *record, struct error *err)
+{
+    if (!fits(record, claim->published)) {
+        error_set(err, ERROR_STALE, "a schema change does not fit the columns of %s",
+                  claim->relation);
+        err->table_id = table_id;
+        return false;
+    }
+    apply_forget(conn, table_id);
+    struct layout *wanted = layout_new(record->schema);
+    bool ok = align_in_place(conn, table_id, claim, wanted, record, err) &&
+              move_table(conn, table_id, claim, wanted, err);
+    if (ok) {
+        conn_set_lock_timeout(conn, NULL);
+        claim_store_layout(conn, table_id, wanted);
+    }
+    layout_free(wanted);
+    return ok;
+}
 
 bool alter_apply(struct sink_conn *conn, uint32_t table_id, const struct record *record,
                  struct error *err)
@@ -11,15 +75,19 @@ bool alter_apply(struct sink_conn *conn, uint32_t table_id, const struct record 
     apply_flush(conn);
     if (!claim_read(conn, table_id, &conn->scratch, &claim, err))
         return false;
-    bool ok = claim.published && record->kind == RECORD_TRUNCATE;
-    layout_free(claim.published);
-    if (!ok) {
-        error_set(err, ERROR_STALE, "%s cannot be altered in place", claim.relation);
+    if (!claim.published) {
+        error_set(err, ERROR_STALE, "%s was dropped or renamed in the warehouse", claim.relation);
         err->table_id = table_id;
         return false;
     }
     conn_note_written(conn, table_id);
-    pg_send_for(conn->pg, table_id, arena_printf(&conn->scratch, "DELETE FROM %s", claim.relation),
-                PG_NO_PARAMS);
-    return conn_wait(conn, err);
+    bool ok = true;
+    /* PostgreSQL's TRUNCATE would show no rows to a reader whose snapshot is older. */
+    if (record->kind == RECORD_TRUNCATE)
+        send_sql(conn, table_id, arena_printf(&conn->scratch, "DELETE FROM %s", claim.relation));
+    else
+        ok = alter_table(conn, table_id, &claim, record, err);
+    layout_free(claim.published);
+    arena_reset(&conn->scratch);
+    return ok && conn_wait(conn, err);
 }

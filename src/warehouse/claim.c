@@ -29,8 +29,9 @@ static bool refuse_claimed(uint32_t table_id, const char *relation, const char *
                            "warehouse database of its own.");
 }
 
+/* `may_resume`: a table that this stream published for that source name is not in the way. */
 static bool check_name(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
-                       struct error *err)
+                       bool may_resume, struct error *err)
 {
     struct table_name source = layout->schema->name;
     pg_send(conn->pg,
@@ -53,7 +54,7 @@ static bool check_name(struct sink_conn *conn, uint32_t table_id, const struct l
     bool ok = true;
     if (held && !ours)
         ok = refuse_claimed(table_id, relation, pg_get_text(rows, 0, 0), err);
-    else if (occupied && !(ours && published))
+    else if (occupied && !(may_resume && ours && published))
         ok = claim_refuse_foreign(table_id, relation, err);
     PQclear(rows);
     return ok;
@@ -91,7 +92,7 @@ bool claim_take(struct sink_conn *conn, uint32_t table_id, const struct layout *
                 struct error *err)
 {
     conn_lock_setup(conn);
-    if (!check_name(conn, table_id, layout, err) ||
+    if (!check_name(conn, table_id, layout, true, err) ||
         !prepare_schema(conn, table_id, layout->name.db, err))
         return false;
     struct table_name source = layout->schema->name;
@@ -106,6 +107,38 @@ bool claim_take(struct sink_conn *conn, uint32_t table_id, const struct layout *
                       pg_text(substitutes)));
     free(substitutes);
     return true;
+}
+
+bool claim_move(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
+                struct error *err)
+{
+    conn_lock_setup(conn);
+    if (!check_name(conn, table_id, layout, false, err) ||
+        !prepare_schema(conn, table_id, layout->name.db, err))
+        return false;
+    struct table_name name = layout->name;
+    struct table_name source = layout->schema->name;
+    pg_send(conn->pg, "DELETE FROM _tailrace.targets WHERE schema_name = $1 AND table_name = $2",
+            PG_PARAMS(pg_text(name.db), pg_text(name.table)));
+    pg_send(conn->pg,
+            "UPDATE _tailrace.targets SET schema_name = $3, table_name = $4, source_db = $5,"
+            " source_table = $6 WHERE stream = $1 AND table_id = $2",
+            PG_PARAMS(conn_stream(conn), pg_int(table_id), pg_text(name.db), pg_text(name.table),
+                      pg_text(source.db), pg_text(source.table)));
+    return true;
+}
+
+void claim_store_layout(struct sink_conn *conn, uint32_t table_id, const struct layout *layout)
+{
+    char *substitutes = layout_substitutes(layout);
+    conn->bytes.size = 0;
+    schema_pack(layout->schema, &conn->bytes);
+    pg_send(conn->pg,
+            "UPDATE _tailrace.targets SET published = $3, substitutes = $4"
+            " WHERE stream = $1 AND table_id = $2",
+            PG_PARAMS(conn_stream(conn), pg_int(table_id), pg_binary(buffer_span(&conn->bytes)),
+                      pg_text(substitutes)));
+    free(substitutes);
 }
 
 static bool read_row(const PGresult *rows, struct arena *arena, struct claim *out,

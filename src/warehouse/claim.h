@@ -16,6 +16,13 @@ struct claim {
 MUST_CHECK bool claim_take(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
                            struct error *err);
 
+/* The same for a table that has a claim, which it gives up. Nothing at all may have the name. */
+MUST_CHECK bool claim_move(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
+                           struct error *err);
+
+/* Queues the note that the table now has this layout. */
+void claim_store_layout(struct sink_conn *conn, uint32_t table_id, const struct layout *layout);
+
 /* The caller frees `published`; the names are in the arena. ERROR_STALE if there is no claim. */
 MUST_CHECK bool claim_read(struct sink_conn *conn, uint32_t table_id, struct arena *arena,
                            struct claim *out, struct error *err);

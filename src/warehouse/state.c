@@ -21,7 +21,7 @@ static const char *const CREATE_SQL[] = {
     /* Unlike an oid, a regclass follows its table through a dump and a restore. */
     "CREATE TABLE _tailrace.targets (schema_name text, table_name text, stream text NOT NULL,"
     " table_id bigint, source_db text NOT NULL, source_table text NOT NULL, relation regclass,"
-    " published bytea, substitutes text, replaced_nuls bigint NOT NULL DEFAULT 0,"
+    " published bytea, retired text[], substitutes text, replaced_nuls bigint NOT NULL DEFAULT 0,"
     " replaced_dates bigint NOT NULL DEFAULT 0, PRIMARY KEY (schema_name, table_name),"
     " UNIQUE (stream, table_id))",
 

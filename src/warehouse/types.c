@@ -69,6 +69,20 @@ bool types_widens(const struct column *from, const struct column *to)
     return from->type == TYPE_FLOAT && to->type == TYPE_DOUBLE;
 }
 
+static bool is_exact_number(const struct column *column)
+{
+    return column->type == TYPE_DECIMAL || TYPES[column->type].digits;
+}
+
+bool types_casts(const struct column *from, const struct column *to)
+{
+    if (is_exact_number(from) && is_exact_number(to))
+        return to->scale >= from->scale;
+    if (from->type == TYPE_BIT && to->type == TYPE_BIT)
+        return to->precision >= from->precision;
+    return (from->type == TYPE_DATE && to->type == TYPE_DATETIME) || types_widens(from, to);
+}
+
 static uint64_t key_bytes(const struct column *column)
 {
     switch (column->type) {

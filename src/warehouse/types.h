@@ -19,5 +19,8 @@ uint32_t types_element_oid(enum type type);
 /* Whether a cast keeps every value of `from` as it is. */
 bool types_widens(const struct column *from, const struct column *to);
 
+/* Whether a cast gives a value what the source gave it, provided that the source kept it whole. */
+bool types_casts(const struct column *from, const struct column *to);
+
 /* Whether every possible value of the table's key fits in a btree entry. */
 bool types_key_fits(const struct schema *schema);
