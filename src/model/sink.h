@@ -78,7 +78,10 @@ struct sink_ops {
                           struct error *err);
 
     /* An insert, update, delete, RECORD_TRUNCATE or RECORD_ALTER, for a published table. Versions
-     * rise. An update may have absent values outside its key; no other row has any. ERROR_BUSY
+     * rise. In a table with a key, the rows of an update or a delete may have absent values
+     * outside it; no other row has any. Absent means unchanged, and such an update of a missing row
+     * does nothing. With no key, a missing row is ERROR_STALE, by the commit at the latest.
+     * ERROR_BUSY
      * only from an alteration. */
     bool (*apply)(struct sink_conn *conn, uint32_t table_id, const struct record *record,
                   int64_t version, struct error *err);

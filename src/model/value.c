@@ -44,3 +44,11 @@ bool value_equal(const struct value *a, const struct value *b)
         return a->size == b->size && (a->size == 0 || memcmp(a->bytes, b->bytes, a->size) == 0);
     return a->kind == VALUE_NULL || a->kind == VALUE_ABSENT || a->integer == b->integer;
 }
+
+bool value_any_absent(const struct value *row, size_t count)
+{
+    for (size_t i = 0; row && i < count; i++)
+        if (row[i].kind == VALUE_ABSENT)
+            return true;
+    return false;
+}

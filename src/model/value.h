@@ -68,5 +68,8 @@ static inline struct value value_bytes(const void *bytes, size_t size)
 /* A TYPE_DATE, TYPE_DATETIME or TYPE_TIMESTAMP value, in the proleptic Gregorian calendar. */
 struct value value_from_civil(enum type type, const struct civil_time *time);
 
+/* False for a NULL row. */
+bool value_any_absent(const struct value *row, size_t count);
+
 /* Bit for bit. */
 bool value_equal(const struct value *a, const struct value *b);

@@ -1,5 +1,7 @@
 #include "postgres/failure.h"
 
+#include "postgres/pg.h"
+
 /* Whether the SQLSTATE starts with one of the prefixes, which spaces separate. */
 static bool among(const char *sqlstate, const char *prefixes)
 {
@@ -86,6 +88,11 @@ static const char *safe_message(const PGresult *result, const char *sqlstate)
 bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct error *err)
 {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (table_id && among(sqlstate, PG_STATE_STALE)) {
+        error_set(err, ERROR_STALE, "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+        err->table_id = table_id;
+        return false;
+    }
     const char *message = safe_message(result, sqlstate);
     enum error_kind kind = classify(result, sqlstate, table_id != 0);
     error_set(err, kind, "PostgreSQL: %s (SQLSTATE %s)", message, sqlstate);

@@ -12,6 +12,9 @@
 #include "base/error.h"
 #include "base/stop.h"
 
+/* Raised in a statement with a table id, this SQLSTATE is ERROR_STALE with its own message. */
+#define PG_STATE_STALE "TR001"
+
 struct pg_options {
     const char *url;      /* anything that libpq accepts */
     const char *password; /* or NULL */

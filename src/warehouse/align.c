@@ -5,6 +5,7 @@
 #include "warehouse/fill.h"
 #include "warehouse/inventory.h"
 #include "warehouse/names.h"
+#include "warehouse/sql.h"
 #include "warehouse/types.h"
 
 /* Where a wanted column's values are now. Both are NULL for a new column. */
@@ -29,10 +30,14 @@ struct plan {
     struct alignment result;
 };
 
+static void add_statement(struct plan *plan, const char *sql)
+{
+    buffer_add(&plan->statements, (const void *)&sql, sizeof sql);
+}
+
 static void alter(struct plan *plan, const char *action)
 {
-    const char *sql = arena_printf(plan->arena, "ALTER TABLE %s %s", plan->relation, action);
-    buffer_add(&plan->statements, (const void *)&sql, sizeof sql);
+    add_statement(plan, arena_printf(plan->arena, "ALTER TABLE %s %s", plan->relation, action));
 }
 
 static const char *quoted(const struct plan *plan, const struct actual *column)
@@ -97,8 +102,23 @@ static bool keeps_values(const struct plan *plan, size_t index)
                                                            wanted->source);
 }
 
+static bool keeps_hash_index(const struct plan *plan)
+{
+    const struct layout *wanted = plan->wanted;
+    for (size_t i = 0; i < wanted->indexed_count; i++) {
+        const struct actual *actual = plan->origins[wanted->indexed[i]].actual;
+        if (!actual || strcmp(actual->type, wanted->columns[wanted->indexed[i]].type) != 0)
+            return false;
+    }
+    return plan->inventory.hash_name &&
+           layout_keeps_index(plan->published, wanted,
+                              plan->alteration ? plan->alteration->origins : NULL);
+}
+
 static bool keeps_key(const struct plan *plan)
 {
+    if (plan->wanted->lookup != LOOKUP_PRIMARY_KEY)
+        return keeps_hash_index(plan);
     const struct schema *schema = plan->wanted->schema;
     for (size_t i = 0; i < schema->key_count; i++)
         if (!keeps_values(plan, schema->key[i]) ||
@@ -111,6 +131,9 @@ static bool plan_key(struct plan *plan, struct error *err)
 {
     const char *key_name = plan->inventory.key_name;
     plan->result.needs_key = !keeps_key(plan);
+    if (plan->result.needs_key && plan->inventory.hash_name)
+        add_statement(plan,
+                      arena_printf(plan->arena, "DROP INDEX %s", plan->inventory.hash_relation));
     if (!plan->result.needs_key || !key_name)
         return true;
     const char *key = names_quote(plan->arena, key_name);
@@ -222,13 +245,22 @@ static bool has_own_columns(const struct plan *plan)
            inventory_find(&plan->inventory, "_cdc_version");
 }
 
+/* A hash index that no longer fits is made again under this name, as is a key that outgrows a
+ * btree. */
+static const char *index_name(const struct plan *plan)
+{
+    return plan->published->lookup == LOOKUP_PRIMARY_KEY ? plan->inventory.key_name
+                                                         : plan->inventory.hash_name;
+}
+
 static bool check_in_place(const struct plan *plan, struct error *err)
 {
     for (size_t i = 0; i < plan->wanted->column_count; i++)
         if (plan->origins[i].published && !keeps_values(plan, i))
             return error_set(err, ERROR_STALE, "column %s of %s cannot keep its values",
                              plan->origins[i].published->quoted, plan->relation);
-    if (!keeps_key(plan) || !has_own_columns(plan))
+    bool hashed = plan->wanted->lookup != LOOKUP_PRIMARY_KEY;
+    if (!(hashed ? index_name(plan) != NULL : keeps_key(plan)) || !has_own_columns(plan))
         return error_set(err, ERROR_STALE, "%s has lost its key or a column in the warehouse",
                          plan->relation);
     return true;
@@ -253,6 +285,9 @@ static bool plan_table(struct plan *plan, struct error *err)
         alter(plan, "ADD IF NOT EXISTS _cdc_op text, ADD IF NOT EXISTS _cdc_version bigint");
         plan->result.every_row = true;
     }
+    if (plan->alteration && plan->result.needs_key)
+        add_statement(plan, sql_add_key(plan->arena, plan->wanted, plan->relation,
+                                        names_quote(plan->arena, index_name(plan))));
     return true;
 }
 

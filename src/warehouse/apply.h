@@ -7,7 +7,7 @@
 bool apply_record(struct sink_conn *conn, uint32_t table_id, const struct record *record,
                   int64_t version, struct error *err);
 
-/* Queues the MERGEs of all buffered changes, in the open transaction. */
+/* Queues the statements of all buffered changes, in the open transaction. */
 void apply_flush(struct sink_conn *conn);
 
 /* After a flush: has the table's published schema read again when it is next needed. */

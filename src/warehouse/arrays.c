@@ -1,6 +1,7 @@
 #include "warehouse/arrays.h"
 
 #include <endian.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/mem.h"
@@ -16,13 +17,6 @@ static uint32_t read_be32(const uint8_t *bytes)
     uint32_t big_endian = 0;
     memcpy(&big_endian, bytes, sizeof big_endian);
     return be32toh(big_endian);
-}
-
-/* With its length word. The encoder made these bytes, so they need no checks. */
-static size_t field_size(const uint8_t *field)
-{
-    uint32_t length = read_be32(field);
-    return length == UINT32_MAX ? 4 : 4 + (size_t)length;
 }
 
 /* Nine digits bring any float back exactly. */
@@ -44,12 +38,25 @@ static void add_vector_as_text(struct buffer *out, const uint8_t *field, size_t 
 
 static const uint8_t *add_element(struct buffer *out, enum type type, const uint8_t *field)
 {
-    size_t size = field_size(field);
-    if (type == TYPE_VECTOR && size > 4)
+    size_t size = encode_field_size(field);
+    if (encode_field_is_absent(field))
+        buffer_add_be(out, ENCODE_NULL, 4);
+    else if (type == TYPE_VECTOR && size > 4)
         add_vector_as_text(out, field, size);
     else
         buffer_add(out, field, size);
     return field + size;
+}
+
+static void add_mask_and_key(struct buffer *buffers, const struct schema *schema,
+                             const struct change *change)
+{
+    const uint8_t *field = change->bytes;
+    for (size_t i = 0; i < schema->key_count; i++)
+        field = add_element(&buffers[1 + i], schema->columns[schema->key[i]].type, field);
+    buffer_add_be(&buffers[0], schema->column_count, 4);
+    for (size_t i = 0; i < schema->column_count; i++, field += encode_field_size(field))
+        buffer_add_byte(&buffers[0], encode_field_is_absent(field));
 }
 
 static void add_change(struct buffer *buffers, const struct layout *layout,
@@ -57,20 +64,28 @@ static void add_change(struct buffer *buffers, const struct layout *layout,
 {
     const struct schema *schema = layout->schema;
     const uint8_t *field = change->bytes;
-    if (change->op == 'd') {
+    bool counted = change->form == CHANGE_ADD || change->form == CHANGE_REMOVE;
+    if (change->op == 'd' && !counted) {
         for (size_t i = 0; i < schema->key_count; i++)
             field =
                 add_element(&buffers[schema->key[i]], schema->columns[schema->key[i]].type, field);
         for (size_t i = 0; i < layout->column_count; i++)
             if (!layout->columns[i].in_key)
-                buffer_add_be(&buffers[i], UINT32_MAX, 4);
+                buffer_add_be(&buffers[i], ENCODE_NULL, 4);
     } else {
-        field += change->key_size;
+        field += counted ? 0 : change->key_size;
         for (size_t i = 0; i < layout->column_count; i++)
             field = add_element(&buffers[i], schema->columns[i].type, field);
     }
     encode_op(change->op, &buffers[layout->column_count]);
     encode_version(change->version, &buffers[layout->column_count + 1]);
+    struct buffer *extras = &buffers[layout->column_count + 2];
+    if (counted) {
+        buffer_add_be(extras, 8, 4);
+        buffer_add_be(extras, (uint64_t)imaxabs(change->copies), 8);
+    } else if (change->form == CHANGE_PATCH) {
+        add_mask_and_key(extras, layout->schema, change);
+    }
 }
 
 /* Dimensions, has-NULLs (which the server works out), element type, length, lower bound. */
@@ -87,7 +102,10 @@ static void start_array(struct buffer *out, uint32_t element_oid, size_t count)
 struct pg_params arrays_build(struct arrays *arrays, const struct layout *layout,
                               struct change *const *changes, size_t count)
 {
-    size_t width = layout->column_count + 2;
+    const struct schema *schema = layout->schema;
+    enum change_form form = changes[0]->form;
+    size_t columns = layout->column_count;
+    size_t width = columns + 2 + (form == CHANGE_WHOLE ? 0 : 1 + schema->key_count);
     if (width > arrays->capacity) {
         arrays_clear(arrays);
         arrays->buffers = mem_new(width, sizeof *arrays->buffers);
@@ -96,8 +114,14 @@ struct pg_params arrays_build(struct arrays *arrays, const struct layout *layout
     }
     for (size_t i = 0; i < layout->column_count; i++)
         start_array(&arrays->buffers[i], types_element_oid(layout->columns[i].source->type), count);
-    start_array(&arrays->buffers[width - 2], OID_TEXT, count);
-    start_array(&arrays->buffers[width - 1], OID_INT8, count);
+    start_array(&arrays->buffers[columns], OID_TEXT, count);
+    start_array(&arrays->buffers[columns + 1], OID_INT8, count);
+    if (form != CHANGE_WHOLE)
+        start_array(&arrays->buffers[columns + 2], form == CHANGE_PATCH ? OID_BYTEA : OID_INT8,
+                    count);
+    for (size_t i = 0; form == CHANGE_PATCH && i < schema->key_count; i++)
+        start_array(&arrays->buffers[columns + 3 + i],
+                    types_element_oid(schema->columns[schema->key[i]].type), count);
     for (size_t i = 0; i < count; i++)
         add_change(arrays->buffers, layout, changes[i]);
     for (size_t i = 0; i < width; i++)

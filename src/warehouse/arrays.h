@@ -1,4 +1,7 @@
-/* Changes turned into one binary array a column: the parameters of sql_merge. Pure. */
+/* Changes turned into a statement's parameters: a binary array for each column, one of ops and one
+ * of versions. CHANGE_ADD and CHANGE_REMOVE add one of counts. CHANGE_PATCH adds one of masks, with
+ * a byte for each column that is 1 if it is absent, and one for each column of the old key. Pure.
+ */
 #pragma once
 
 #include "postgres/pg.h"
@@ -12,7 +15,7 @@ struct arrays {
     size_t capacity;
 };
 
-/* Valid until the next call. */
+/* The changes have one table and one form. Valid until the next call. */
 struct pg_params arrays_build(struct arrays *arrays, const struct layout *layout,
                               struct change *const *changes, size_t count);
 

@@ -28,7 +28,7 @@ static void grow(struct changes *changes)
     changes->capacity = capacity;
 }
 
-static struct change **find_slot(struct changes *changes, uint32_t table_id, uint32_t hash,
+static struct change **find_slot(const struct changes *changes, uint32_t table_id, uint32_t hash,
                                  struct span key)
 {
     for (size_t at = hash;; at++) {
@@ -40,12 +40,22 @@ static struct change **find_slot(struct changes *changes, uint32_t table_id, uin
     }
 }
 
-void changes_put(struct changes *changes, uint32_t table_id, char op, int64_t version,
-                 struct span key, struct span row)
+static uint32_t hash_key(uint32_t table_id, struct span key)
+{
+    return (uint32_t)XXH3_64bits_withSeed(key.bytes, key.size, table_id);
+}
+
+const struct change *changes_find(const struct changes *changes, uint32_t table_id, struct span key)
+{
+    return changes->count ? *find_slot(changes, table_id, hash_key(table_id, key), key) : NULL;
+}
+
+struct change *changes_put(struct changes *changes, uint32_t table_id, char op, int64_t version,
+                           struct span key, struct span row)
 {
     if (2 * changes->count >= changes->capacity)
         grow(changes);
-    uint32_t hash = (uint32_t)XXH3_64bits_withSeed(key.bytes, key.size, table_id);
+    uint32_t hash = hash_key(table_id, key);
     struct change **slot = find_slot(changes, table_id, hash, key);
     struct change *change = *slot;
     changes->count += !change;
@@ -53,6 +63,7 @@ void changes_put(struct changes *changes, uint32_t table_id, char op, int64_t ve
     if (!change || row.size > change->room) {
         change = arena_alloc(&changes->arena, sizeof *change + key.size + row.size);
         change->table_id = table_id;
+        change->copies = 0;
         change->hash = hash;
         change->key_size = (uint32_t)key.size;
         change->room = (uint32_t)row.size;
@@ -61,9 +72,26 @@ void changes_put(struct changes *changes, uint32_t table_id, char op, int64_t ve
     }
     change->version = version;
     change->op = op;
+    change->form = CHANGE_WHOLE;
     change->row_size = (uint32_t)row.size;
     if (row.size)
         memcpy(change->bytes + key.size, row.bytes, row.size);
+    return change;
+}
+
+void changes_count(struct changes *changes, uint32_t table_id, char op, int64_t version,
+                   struct span row)
+{
+    /* The copies that remain to be added show the last change that added one. */
+    const struct change *held = op == 'd' ? changes_find(changes, table_id, row) : NULL;
+    struct change *change =
+        held ? changes_put(changes, table_id, held->op, held->version, row, (struct span){0})
+             : changes_put(changes, table_id, op, version, row, (struct span){0});
+    change->copies += op == 'd' ? -1 : 1;
+    if (change->copies)
+        change->form = change->copies > 0 ? CHANGE_ADD : CHANGE_REMOVE;
+    else
+        change->form = CHANGE_NONE;
 }
 
 size_t changes_bytes(const struct changes *changes)
@@ -79,6 +107,8 @@ static int compare(const void *left, const void *right)
     const struct change *b = *(struct change *const *)right;
     if (a->table_id != b->table_id)
         return a->table_id < b->table_id ? -1 : 1;
+    if (a->form != b->form)
+        return a->form < b->form ? -1 : 1;
     if ((a->op == 'd') != (b->op == 'd'))
         return a->op == 'd' ? -1 : 1;
     return memcmp(a->bytes, b->bytes, a->key_size < b->key_size ? a->key_size : b->key_size);

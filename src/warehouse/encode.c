@@ -233,7 +233,7 @@ static bool add_field(const struct layout_column *column, const struct value *va
                                "`tailrace resnapshot` for the table.");
     }
     size_t start = out->size;
-    buffer_add_be(out, UINT32_MAX, 4);
+    buffer_add_be(out, ENCODE_NULL, 4);
     if (!column->in_key && (bad_date || value->kind == VALUE_NULL))
         return true;
     if (!add_contents(column->source, value, &replaced->nuls, out))
@@ -242,18 +242,61 @@ static bool add_field(const struct layout_column *column, const struct value *va
     return true;
 }
 
-bool encode_row(const struct layout *layout, const struct value *row, struct replacements *replaced,
-                struct buffer *out, struct error *err)
+static bool add_row(const struct layout *layout, const struct value *row, bool partial,
+                    struct replacements *replaced, struct buffer *out, struct error *err)
 {
     size_t start = out->size;
-    for (size_t i = 0; i < layout->column_count; i++)
-        if (!add_field(&layout->columns[i], &row[i], replaced, out, err))
+    for (size_t i = 0; i < layout->column_count; i++) {
+        if (partial && row[i].kind == VALUE_ABSENT && !layout->columns[i].in_key)
+            buffer_add_be(out, ENCODE_ABSENT, 4);
+        else if (!add_field(&layout->columns[i], &row[i], replaced, out, err))
             return false;
+    }
     if (out->size - start <= ENCODE_MAX_ROW_BYTES)
         return true;
     error_set(err, ERROR_TABLE, "a row is over 1000 MB, which PostgreSQL cannot take");
     return error_hint(err, "Shorten or delete it at the source, then run `tailrace resnapshot` "
                            "for the table.");
+}
+
+bool encode_row(const struct layout *layout, const struct value *row, struct replacements *replaced,
+                struct buffer *out, struct error *err)
+{
+    return add_row(layout, row, false, replaced, out, err);
+}
+
+bool encode_patch(const struct layout *layout, const struct value *row,
+                  struct replacements *replaced, struct buffer *out, struct error *err)
+{
+    return add_row(layout, row, true, replaced, out, err);
+}
+
+static uint32_t field_length(const uint8_t *field)
+{
+    uint32_t big_endian = 0;
+    memcpy(&big_endian, field, sizeof big_endian);
+    return be32toh(big_endian);
+}
+
+size_t encode_field_size(const uint8_t *field)
+{
+    uint32_t length = field_length(field);
+    return length >= ENCODE_ABSENT ? 4 : 4 + (size_t)length;
+}
+
+bool encode_field_is_absent(const uint8_t *field)
+{
+    return field_length(field) == ENCODE_ABSENT;
+}
+
+void encode_overlay(struct span base, struct span patch, struct buffer *out)
+{
+    const uint8_t *under = base.bytes;
+    for (const uint8_t *over = patch.bytes; over < patch.bytes + patch.size;
+         over += encode_field_size(over), under += encode_field_size(under)) {
+        const uint8_t *field = encode_field_is_absent(over) ? under : over;
+        buffer_add(out, field, encode_field_size(field));
+    }
 }
 
 bool encode_key(const struct layout *layout, const struct value *row, struct buffer *out,

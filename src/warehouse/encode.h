@@ -8,6 +8,9 @@ enum {
     ENCODE_MAX_ROW_BYTES = 1000 * 1024 * 1024, /* PostgreSQL takes no message over 1 GiB */
 };
 
+#define ENCODE_NULL UINT32_MAX
+#define ENCODE_ABSENT (UINT32_MAX - 1) /* never sent */
+
 /* What PostgreSQL cannot hold. */
 struct replacements {
     uint64_t nuls;
@@ -18,6 +21,17 @@ struct replacements {
  * not of its column's type; ERROR_TABLE if the row can never be stored. */
 MUST_CHECK bool encode_row(const struct layout *layout, const struct value *row,
                            struct replacements *replaced, struct buffer *out, struct error *err);
+
+/* The same, but an absent value outside the key gets the length ENCODE_ABSENT. */
+MUST_CHECK bool encode_patch(const struct layout *layout, const struct value *row,
+                             struct replacements *replaced, struct buffer *out, struct error *err);
+
+/* Adds the fields of `patch`, with those of `base` for its absent ones. Neither may be in `out`. */
+void encode_overlay(struct span base, struct span patch, struct buffer *out);
+
+/* Of a field that was made here. The size includes the length word. */
+size_t encode_field_size(const uint8_t *field);
+bool encode_field_is_absent(const uint8_t *field);
 
 /* Adds a field for each key column, in the key's order. Keys that PostgreSQL holds equal get the
  * same bytes. */

@@ -9,13 +9,17 @@ static const char COLUMNS_SQL[] =
     " attnotnull, EXISTS (SELECT FROM pg_depend AS d"
     "  LEFT JOIN pg_constraint AS c ON classid = 'pg_constraint'::regclass AND c.oid = objid"
     "  WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum"
-    "  AND (c.contype IN ('p', 'n') AND c.conrelid = attrelid) IS NOT TRUE),"
+    "  AND (c.contype IN ('p', 'n') AND c.conrelid = attrelid) IS NOT TRUE"
+    "  AND (classid = 'pg_class'::regclass AND objid = h.oid) IS NOT TRUE),"
     " (SELECT string_agg(DISTINCT ev_class::regclass::text, ', ') FROM pg_depend"
     "  JOIN pg_rewrite AS r ON classid = 'pg_rewrite'::regclass AND r.oid = objid"
     "  WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum),"
     " (SELECT attname = ANY (retired) FROM _tailrace.targets WHERE stream = $2 AND table_id = $3),"
-    " k.conname"
+    " k.conname, h.relname, h.oid::regclass::text"
     " FROM pg_attribute LEFT JOIN pg_constraint AS k ON k.conrelid = attrelid AND k.contype = 'p'"
+    " LEFT JOIN (SELECT i.oid, i.relname FROM pg_index JOIN pg_class AS i ON i.oid = indexrelid"
+    "  WHERE indrelid = $1::text::regclass AND indexprs IS NOT NULL"
+    "  AND starts_with(i.relname, '_cdc_key_') LIMIT 1) AS h ON true"
     " WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped";
 
 /* PostgreSQL cancels an autovacuum for one who has waited for deadlock_timeout. Its worker is told
@@ -54,6 +58,8 @@ bool inventory_read(struct sink_conn *conn, uint32_t table_id, const char *relat
         map_put(&out->columns, column->name, strlen(column->name), column);
         out->key_count += column->key_position > 0;
         out->key_name = arena_strdup(arena, pg_get_text(rows, i, 7));
+        out->hash_name = arena_strdup(arena, pg_get_text(rows, i, 8));
+        out->hash_relation = arena_strdup(arena, pg_get_text(rows, i, 9));
     }
     PQclear(rows);
     return true;

@@ -6,6 +6,28 @@
 #include "warehouse/names.h"
 #include "warehouse/types.h"
 
+enum {
+    /* An index's expression must fit in one page of the catalog. */
+    MAX_HASHED_COLUMNS = 200,
+};
+
+static void choose_lookup(struct layout *layout)
+{
+    const struct schema *schema = layout->schema;
+    if (schema->key_count) {
+        layout->lookup = types_key_fits(schema) ? LOOKUP_PRIMARY_KEY : LOOKUP_HASHED_KEY;
+        layout->indexed = schema->key;
+        layout->indexed_count = schema->key_count;
+        return;
+    }
+    layout->lookup = LOOKUP_MULTISET;
+    layout->indexed_count =
+        schema->column_count < MAX_HASHED_COLUMNS ? schema->column_count : MAX_HASHED_COLUMNS;
+    layout->indexed = arena_new(&layout->arena, layout->indexed_count, sizeof *layout->indexed);
+    for (size_t i = 0; i < layout->indexed_count; i++)
+        layout->indexed[i] = i;
+}
+
 struct layout *layout_new(struct schema *schema)
 {
     struct layout *layout = mem_new(1, sizeof *layout);
@@ -24,6 +46,7 @@ struct layout *layout_new(struct schema *schema)
     }
     for (size_t i = 0; i < schema->key_count; i++)
         layout->columns[schema->key[i]].in_key = true;
+    choose_lookup(layout);
     return layout;
 }
 
@@ -42,6 +65,22 @@ const struct layout_column *layout_find(const struct layout *layout, const char 
         if (strcmp(layout->columns[i].name, name) == 0)
             return &layout->columns[i];
     return NULL;
+}
+
+bool layout_keeps_index(const struct layout *from, const struct layout *to, const size_t *origins)
+{
+    if (from->lookup != to->lookup || from->indexed_count != to->indexed_count)
+        return false;
+    for (size_t i = 0; i < to->indexed_count; i++) {
+        const struct layout_column *was = &from->columns[from->indexed[i]];
+        const struct layout_column *is = &to->columns[to->indexed[i]];
+        if (origins ? origins[to->indexed[i]] != from->indexed[i]
+                    : strcmp(was->name, is->name) != 0)
+            return false;
+        if (to->lookup != LOOKUP_PRIMARY_KEY && strcmp(was->type, is->type) != 0)
+            return false;
+    }
+    return true;
 }
 
 static void add_substitute(struct buffer *out, const char *what, const char *name,

@@ -11,12 +11,23 @@ struct layout_column {
     bool in_key;
 };
 
+/* How a table's rows are found. */
+enum lookup {
+    LOOKUP_PRIMARY_KEY,
+    LOOKUP_HASHED_KEY, /* too long for a btree: by an index on the key's hash, which is not unique
+                        */
+    LOOKUP_MULTISET,   /* no key: by an index on the row's hash */
+};
+
 struct layout {
     struct arena arena;
     struct schema *schema;
     struct table_name name;
     struct layout_column *columns; /* without the _cdc_ ones */
     size_t column_count;
+    enum lookup lookup;
+    size_t *indexed; /* the columns in the primary key or in the hash, in its order */
+    size_t indexed_count;
 };
 
 /* Holds a reference to the schema. */
@@ -25,6 +36,11 @@ void layout_free(struct layout *layout);
 
 /* By warehouse name; NULL if there is none. */
 const struct layout_column *layout_find(const struct layout *layout, const char *name);
+
+/* Whether the key or hash index of `from` still serves once the table is altered to `to`; if not,
+ * drop it before the columns change and add it after. `origins` is RECORD_ALTER's, or NULL to
+ * pair the columns by name. */
+bool layout_keeps_index(const struct layout *from, const struct layout *to, const size_t *origins);
 
 /* The names that were replaced, as a sentence for the caller to free, or NULL. */
 char *layout_substitutes(const struct layout *layout);

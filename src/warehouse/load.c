@@ -6,7 +6,6 @@
 #include "warehouse/claim.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
-#include "warehouse/types.h"
 
 enum {
     MAX_COLUMNS = 1598, /* PostgreSQL's 1600, less ours */
@@ -22,17 +21,6 @@ static bool check_storable(const struct schema *schema, struct error *err)
         error_set(err, ERROR_TABLE, "the table has %zu columns, and PostgreSQL has room for %d",
                   schema->column_count, MAX_COLUMNS);
         return error_hint(err, "Leave the table out of the stream.");
-    }
-    if (schema->key_count == 0) {
-        error_set(err, ERROR_TABLE,
-                  "the table has no primary key, and no unique index of NOT NULL columns");
-        return error_hint(err, "Add one at the source, or leave the table out of the stream.");
-    }
-    if (!types_key_fits(schema)) {
-        error_set(err, ERROR_TABLE, "the table's key can be too long for a PostgreSQL index");
-        error_detail(err, "An entry holds about 2700 bytes, and a character may take 4.");
-        return error_hint(err,
-                          "Give the table a shorter primary key, or leave it out of the stream.");
     }
     return true;
 }
@@ -173,6 +161,28 @@ bool load_end(struct sink_conn *conn, const struct loaded_range *range, struct e
     return false;
 }
 
+static bool explain_duplicate(struct error *err)
+{
+    error_detail(err, "Two of the source's keys are equal once they are converted to Unicode "
+                      "and U+0000 is replaced by U+2400.");
+    return error_hint(err, "Change one of them, then run `tailrace resnapshot` for the table.");
+}
+
+/* Does for a hashed key what building a primary key does. */
+static bool check_unique(struct sink_conn *conn, const char *shadow, struct error *err)
+{
+    const struct load *load = &conn->load;
+    int64_t found = 0;
+    if (!conn_fetch_int(conn, sql_find_duplicate(&conn->scratch, load->layout, shadow),
+                        PG_NO_PARAMS, &found, err))
+        return false;
+    if (!found)
+        return true;
+    error_set(err, ERROR_TABLE, "two copied rows have the same key");
+    err->table_id = load->table_id;
+    return explain_duplicate(err);
+}
+
 bool load_finish(struct sink_conn *conn, uint64_t epoch, const struct copy *copy, struct error *err)
 {
     if (!join_load(conn, epoch, copy, err))
@@ -187,6 +197,8 @@ bool load_finish(struct sink_conn *conn, uint64_t epoch, const struct copy *copy
                         PG_PARAMS(pg_text(shadow)), &keyed, err))
         return false;
     if (!keyed) {
+        if (load->layout->lookup == LOOKUP_HASHED_KEY && !check_unique(conn, shadow, err))
+            return false;
         pg_send_for(conn->pg, load->table_id,
                     sql_add_key(arena, load->layout, shadow, shadow_key_name(conn, epoch, copy)),
                     PG_NO_PARAMS);
@@ -195,10 +207,7 @@ bool load_finish(struct sink_conn *conn, uint64_t epoch, const struct copy *copy
     }
     if (conn_commit(conn, err))
         return true;
-    if (pg_failed_with(conn->pg, "23505")) {
-        error_detail(err, "Two of the source's keys are equal once they are converted to Unicode "
-                          "and U+0000 is replaced by U+2400.");
-        error_hint(err, "Change one of them, then run `tailrace resnapshot` for the table.");
-    }
+    if (pg_failed_with(conn->pg, "23505"))
+        explain_duplicate(err);
     return false;
 }

@@ -61,7 +61,8 @@ static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
         send_sql(conn, table, sql_delete_missing(arena, layout, claim->relation, shadow));
         if (alignment.needs_key) {
             const char *key_name = shadow_key_name(conn, table->epoch, &table->copy);
-            send_sql(conn, table, sql_delete_duplicates(arena, layout, claim->relation));
+            if (layout->lookup != LOOKUP_MULTISET)
+                send_sql(conn, table, sql_delete_duplicates(arena, layout, claim->relation));
             send_sql(conn, table, sql_add_key(arena, layout, claim->relation, key_name));
         }
         send_sql(conn, table,

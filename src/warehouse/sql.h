@@ -5,15 +5,22 @@
 #include "warehouse/layout.h"
 
 const char *sql_create(struct arena *arena, const struct layout *layout, const char *relation);
+
+/* Makes the primary key or the hash index, as the layout's lookup asks. */
 const char *sql_add_key(struct arena *arena, const struct layout *layout, const char *relation,
                         const char *key_name);
 
-/* Applies changes that are newer than the rows. It takes an array for each column, then one of
- * ops and one of versions. */
-const char *sql_merge(struct arena *arena, const struct layout *layout, const char *relation);
+/* Gives a row if two rows have one key. */
+const char *sql_find_duplicate(struct arena *arena, const struct layout *layout,
+                               const char *relation);
 
-/* These make `relation` equal to `shadow`. The second readies it for a new key. The third leaves
- * equal rows alone, unless `every_row`. */
+/* For a table with a key: apply whole and partial changes that are newer than the rows. arrays.h
+ * has their parameters. */
+const char *sql_merge(struct arena *arena, const struct layout *layout, const char *relation);
+const char *sql_patch(struct arena *arena, const struct layout *layout, const char *relation);
+
+/* These make `relation` equal to `shadow`. The second readies it for a new key, and is not
+ * for a multiset. The third leaves equal rows alone, unless `every_row`. */
 const char *sql_delete_missing(struct arena *arena, const struct layout *layout,
                                const char *relation, const char *shadow);
 const char *sql_delete_duplicates(struct arena *arena, const struct layout *layout,

@@ -40,6 +40,12 @@ static const char *const CREATE_SQL[] = {
     "CREATE TABLE _tailrace.ranges (stream text, epoch bigint, number bigint, lower_key text,"
     " upper_key text, row_count bigint NOT NULL, replaced_nuls bigint NOT NULL,"
     " replaced_dates bigint NOT NULL, PRIMARY KEY (stream, epoch, number))",
+
+    /* A COMMIT may be queued behind a statement, so one that finds a table wrong must fail. */
+    "CREATE FUNCTION _tailrace.stale(reason text) RETURNS void LANGUAGE plpgsql"
+    " AS $$BEGIN RAISE USING ERRCODE = '" PG_STATE_STALE "', MESSAGE = reason; END$$",
+
+    "GRANT EXECUTE ON FUNCTION _tailrace.stale TO PUBLIC",
 };
 
 bool state_exists(struct sink_conn *conn, bool *exists, struct error *err)

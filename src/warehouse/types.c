@@ -23,13 +23,13 @@ static const struct {
     [TYPE_DOUBLE] = {"double precision", "float8", 701, 0},
     [TYPE_BIT] = {NULL, "varbit", 1562, 0},
     [TYPE_TEXT] = {"text", "text", OID_TEXT, 0},
-    [TYPE_BYTES] = {"bytea", "bytea", 17, 0},
+    [TYPE_BYTES] = {"bytea", "bytea", OID_BYTEA, 0},
     [TYPE_DATE] = {"date", "date", 1082, 0},
     [TYPE_DATETIME] = {"timestamp without time zone", "timestamp", 1114, 0},
     [TYPE_TIMESTAMP] = {"timestamp with time zone", "timestamptz", 1184, 0},
     [TYPE_TIME] = {"interval", "interval", 1186, 0},
     [TYPE_JSON] = {"jsonb", "jsonb", 3802, 0},
-    [TYPE_GEOMETRY] = {"bytea", "bytea", 17, 0},
+    [TYPE_GEOMETRY] = {"bytea", "bytea", OID_BYTEA, 0},
     /* PostgreSQL has no arrays of arrays, so a vector travels as text. */
     [TYPE_VECTOR] = {"real[]", "text", OID_TEXT, 0},
 };

@@ -4,6 +4,7 @@
 #include "model/schema.h"
 
 enum {
+    OID_BYTEA = 17,
     OID_INT8 = 20,
     OID_TEXT = 25,
     OID_FLOAT4 = 700,

@@ -230,8 +230,10 @@ void tables_check_keys(struct exam *exam)
         exam_warn(
             exam, "table_keys", buffer_text(&keyless.fixes),
             "No primary key, and no unique index of whole NOT NULL columns: %s. Such a table is "
-            "not captured; it fails, while the others flow. If it is partitioned, add the "
-            "partitioning columns to the new key.",
+            "captured, but its changes apply more slowly, and its copy is read in one piece from "
+            "an "
+            "exact start, which takes a brief lock. If it is partitioned, add the partitioning "
+            "columns to the new key.",
             keyless.names);
     else if (exam->readable.count)
         exam_pass(exam, "table_keys", "Every table has a key.");

@@ -1,0 +1,80 @@
+#include "warehouse/clause.h"
+
+#include "warehouse/types.h"
+
+void clause_columns(struct buffer *sql, const struct layout *layout, const char *prefix)
+{
+    for (size_t i = 0; i < layout->column_count; i++)
+        buffer_printf(sql, "%s%s%s", i ? ", " : "", prefix, layout->columns[i].quoted);
+}
+
+void clause_key(struct buffer *sql, const struct layout *layout, const char *prefix)
+{
+    for (size_t i = 0; i < layout->schema->key_count; i++)
+        buffer_printf(sql, "%s%s%s", i ? ", " : "", prefix,
+                      layout->columns[layout->schema->key[i]].quoted);
+}
+
+/* An expression, and not a column, so that it stays right whatever statement changes a row. */
+void clause_hash(struct buffer *sql, const struct layout *layout, const char *prefix)
+{
+    buffer_add_text(sql, "hash_record_extended(ROW(");
+    for (size_t i = 0; i < layout->indexed_count; i++) {
+        const struct layout_column *column = &layout->columns[layout->indexed[i]];
+        buffer_printf(sql, "%s%s%s%s", i ? ", " : "", prefix, column->quoted,
+                      column->source->type == TYPE_BIT ? "::text" : ""); /* bit has no hash */
+    }
+    buffer_add_text(sql, "), 0)");
+}
+
+void clause_match(struct buffer *sql, const struct layout *layout)
+{
+    if (layout->lookup != LOOKUP_PRIMARY_KEY) {
+        clause_hash(sql, layout, "t.");
+        buffer_add_text(sql, " = ");
+        clause_hash(sql, layout, "s.");
+        buffer_add_text(sql, " AND ");
+    }
+    if (layout->lookup == LOOKUP_MULTISET)
+        clause_compare(sql, layout, "record_eq");
+    for (size_t i = 0; i < layout->schema->key_count; i++) {
+        const char *name = layout->columns[layout->schema->key[i]].quoted;
+        buffer_printf(sql, "%st.%s = s.%s", i ? " AND " : "", name, name);
+    }
+}
+
+void clause_compare(struct buffer *sql, const struct layout *layout, const char *function)
+{
+    buffer_printf(sql, "%s(ROW(", function);
+    clause_columns(sql, layout, "t.");
+    buffer_add_text(sql, "), ROW(");
+    clause_columns(sql, layout, "s.");
+    buffer_add_text(sql, "))");
+}
+
+void clause_unnest(struct buffer *sql, const struct layout_column *column, size_t number)
+{
+    enum type type = column->source->type;
+    buffer_printf(sql, "unnest($%zu::%s[])", number, types_element_name(type));
+    if (type == TYPE_BIT || type == TYPE_VECTOR)
+        buffer_printf(sql, "::%s", column->type);
+}
+
+/* In a select list, unnest streams its rows; in FROM it would store them first. */
+void clause_changes(struct buffer *sql, const struct layout *layout)
+{
+    size_t count = layout->column_count;
+    for (size_t i = 0; i < count; i++) {
+        clause_unnest(sql, &layout->columns[i], i + 1);
+        buffer_printf(sql, " AS %s, ", layout->columns[i].quoted);
+    }
+    buffer_printf(sql, "unnest($%zu::text[]) AS _cdc_op, unnest($%zu::int8[]) AS _cdc_version",
+                  count + 1, count + 2);
+}
+
+const char *clause_finish(struct arena *arena, struct buffer *sql)
+{
+    const char *text = arena_copy(arena, sql->bytes, sql->size);
+    buffer_free(sql);
+    return text;
+}
