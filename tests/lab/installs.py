@@ -1,4 +1,4 @@
-"""Finds the servers' programs, and fetches from conda-forge the MySQL versions that are missing."""
+"""Finds the servers' programs, and fetches from conda-forge the versions that are missing."""
 
 import fcntl
 import os
@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tailrace"
+# Root runs PostgreSQL as the user postgres, who cannot enter root's home.
+POSTGRES_CACHE = Path("/var/cache/tailrace") if os.geteuid() == 0 else CACHE
 OLDEST_POSTGRES = 15
 DEFAULT_MYSQL = "8.4"
 MYSQL_PACKAGES = {
@@ -27,17 +29,17 @@ class Unavailable(Exception):
 
 
 @contextmanager
-def cache_entry(name: str) -> Iterator[Path]:
+def cache_entry(name: str, cache: Path = CACHE) -> Iterator[Path]:
     """A path in the cache, which no other process fills meanwhile."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f".{name}.lock").open("w") as lock:
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / f".{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        yield CACHE / name
+        yield cache / name
 
 
-def conda_prefix(name: str, packages: list[str], proof: str) -> Path:
+def conda_prefix(name: str, packages: list[str], proof: str, cache: Path = CACHE) -> Path:
     """A cached conda-forge environment, created unless it holds the file `proof`."""
-    with cache_entry(name) as prefix:
+    with cache_entry(name, cache) as prefix:
         if not (prefix / proof).exists():
             tools = filter(None, map(shutil.which, ["micromamba", "mamba", "conda"]))
             if not (conda := next(tools, None)):
@@ -82,12 +84,18 @@ def client() -> Path:
 
 
 def postgres_bin(version: str | None) -> Path:
-    """The programs of an installed major version, by default the newest; or a given folder."""
+    """The programs of a major version, installed or else from conda-forge; or a given folder.
+
+    Without a version, the newest that is installed.
+    """
     if version and "/" in version:
         return Path(version)
     found = list(Path("/usr/lib/postgresql").glob(f"{version or '*'}/bin/initdb"))
     found = [initdb for initdb in found if float(initdb.parts[-3]) >= OLDEST_POSTGRES]
-    if not found:
+    if found:
+        return max(found, key=lambda initdb: float(initdb.parts[-3])).parent
+    if not (version and version.isdigit() and int(version) >= OLDEST_POSTGRES):
         wanted = version or f"{OLDEST_POSTGRES} or later"
         raise Unavailable(f"Cannot find PostgreSQL {wanted} in /usr/lib/postgresql.")
-    return max(found, key=lambda initdb: float(initdb.parts[-3])).parent
+    packages = [f"postgresql={version}"]
+    return conda_prefix(f"postgresql-{version}", packages, "bin/initdb", POSTGRES_CACHE) / "bin"
