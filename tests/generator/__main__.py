@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 import random
 import sys
 import time
@@ -23,17 +24,17 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=random.randrange(10**9), help="the first seed (random)")
     add("--keep-going", action="store_true", help="go on after a seed fails")
     add("--without", action="append", default=[], choices=FEATURES, help="leave this out")
-    add("--mysql", choices=installs.MYSQL_PACKAGES, help="the source's version")
+    add("--mysql", choices=installs.SOURCES, default=os.getenv("LAB_MYSQL"), help="the source")
     add("--gtid", choices=["on", "off"], default="on", help="the source's gtid_mode (on)")
-    add("--row-metadata", choices=["MINIMAL", "FULL"], default="MINIMAL", help="(MINIMAL)")
+    add("--row-metadata", choices=["MINIMAL", "FULL"], help="its binlog_row_metadata")
     add("--postgres", help="the warehouse's major version, or the folder of its programs")
     add("--binary", default=Path(__file__).parents[2] / "build/tailrace", help="what to test")
     return parser.parse_args()
 
 
 def soak(lab: Lab, given: argparse.Namespace) -> bool:
-    metadata = f"--loose-binlog-row-metadata={given.row_metadata}"
-    server = lab.mysql(given.mysql, *MYSQL, metadata, gtid=given.gtid == "on")
+    metadata = [f"--loose-binlog-row-metadata={given.row_metadata}"] if given.row_metadata else []
+    server = lab.mysql(given.mysql, *MYSQL, *metadata, gtid=given.gtid == "on")
     deadline = time.monotonic() + given.minutes * 60
     totals: Counter[str] = Counter()
     failed = []

@@ -38,7 +38,7 @@ class Context:
         self.random = random.Random(seed)
         self.session = Session(server)
         self.without = without
-        self.mariadb = "MariaDB" in self.session.read("SELECT VERSION()")[0][0]
+        self.mariadb = server.mariadb
         self.collations = self._collations()
         self.tables: dict[str, Table] = {}
         self.held: set[str] = set()  # locked by a prepared XA transaction

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pymysql
 
-from lab import MySQL, until
+from lab import MySQL
 from lab.support import Row
 
 # A lax mode stores the odd values that a strict one refuses.
@@ -12,7 +12,6 @@ SETTINGS = (
     "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00', "
     "innodb_lock_wait_timeout = 1, lock_wait_timeout = 10"
 )
-THREADS = "SELECT id FROM information_schema.processlist"
 SYNTAX_ERROR = 1064
 CLIENT_ERRORS = range(2000, 3000)
 
@@ -25,23 +24,16 @@ class Session:
         self.script: list[str] = []
         self.accepted = 0
         self.refusals: Counter[int] = Counter()
-        self._open()
-
-    def _open(self) -> None:
-        self._connection = self.server.connect("app")
-        self._connection.cursor().execute(SETTINGS)
-        self.script.append(f"{SETTINGS};")
+        self._connection = server.connect("app")
+        self.run(SETTINGS)
 
     def close(self) -> None:
         self._connection.close()
 
     def reconnect(self) -> None:
-        """Returns once the server has let go of the old session's prepared transaction."""
-        ((thread,),) = self.read("SELECT CONNECTION_ID()")
-        self._connection.close()
-        until(lambda: self.server.sql(f"{THREADS} WHERE id = {thread}"))
+        self._connection = self.server.reconnect(self._connection)
         self.note("@reconnect")
-        self._open()
+        self.run(SETTINGS)
 
     def note(self, text: str) -> None:
         self.script += [f"-- {line}" for line in text.split("\n")]

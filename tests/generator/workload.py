@@ -83,7 +83,9 @@ class Workload:
 
     def _transaction(self) -> None:
         c, savepoints = self.context, 0
-        tables = c.some(c.free_tables(), 3)
+        mixed = c.mariadb or not self.session.server.gtid  # GTIDs keep MyISAM out of transactions.
+        if not (tables := c.some([t for t in c.free_tables() if mixed or t.transactional], 3)):
+            return
         self.session.run("BEGIN")
         for _ in range(c.pick(2, 4, 10)):
             self._write(tables)

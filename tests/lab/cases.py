@@ -63,6 +63,8 @@ class Case:
                 session.cursor().execute(statement)
             elif verb == "sync":
                 (self.follow if live else self.catch_up)(server, agent)
+            elif verb == "reconnect":
+                session = server.reconnect(session)
             elif verb == "restart-mysql":
                 server.restart()
                 session = server.connect("app")

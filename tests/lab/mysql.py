@@ -128,6 +128,13 @@ class MySQL:
             max_allowed_packet=1 << 28,
         )
 
+    def reconnect(self, session: pymysql.Connection) -> pymysql.Connection:
+        """A new session in `app`, once the old one has let go of any prepared transaction."""
+        old = f"SELECT id FROM information_schema.processlist WHERE id = {session.thread_id()}"
+        session.close()
+        until(lambda: self.sql(old))
+        return self.connect("app")
+
     def sql(self, *statements: str) -> tuple[Row, ...]:
         """Run statements in one new session; return the last one's rows."""
         with self.connect() as connection, connection.cursor() as cursor:
@@ -165,9 +172,9 @@ class MySQL:
                 self.sql(f"KILL {thread}")
 
     def _roll_back_prepared(self) -> None:
-        for *_, split, _, xid in self.sql("XA RECOVER CONVERT XID"):
+        for form, split, _, xid in self.sql("XA RECOVER CONVERT XID"):
             digits = xid.removeprefix("0x")
-            self.sql(f"XA ROLLBACK x'{digits[: 2 * split]}', x'{digits[2 * split :]}'")
+            self.sql(f"XA ROLLBACK x'{digits[: 2 * split]}', x'{digits[2 * split :]}', {form}")
 
     def reset(self) -> None:
         """Back to the first settings and accounts, an empty database `app` and an empty binlog."""
