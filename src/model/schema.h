@@ -34,6 +34,7 @@ struct column {
     const char *collation;
     struct span *labels; /* ENUM and SET, in UTF-8; bytes is NULL for one that is not known */
     size_t label_count;
+    const char *expression; /* of a generated column, as the catalog shows it; NULL if not known */
 };
 
 /* What a change to a parent's row does to the rows that refer to it. The numbers are stored. */

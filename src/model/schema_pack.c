@@ -5,7 +5,7 @@
 
 static void pack_column(msgpack_packer *packer, const struct column *column)
 {
-    msgpack_pack_array(packer, 12);
+    msgpack_pack_array(packer, 13);
     pack_text(packer, column->name);
     msgpack_pack_uint64(packer, column->type);
     msgpack_pack_uint64(packer, column->precision);
@@ -15,6 +15,7 @@ static void pack_column(msgpack_packer *packer, const struct column *column)
     pack_text(packer, column->source_type);
     msgpack_pack_uint64(packer, column->is_unsigned);
     msgpack_pack_uint64(packer, column->generated);
+    pack_text(packer, column->expression);
     pack_text(packer, column->charset);
     pack_text(packer, column->collation);
     msgpack_pack_array(packer, column->label_count);
@@ -33,6 +34,7 @@ static void unpack_column(struct fields fields, struct arena *arena, struct colu
     column->source_type = fields_optional_text(&fields, arena);
     column->is_unsigned = fields_unsigned(&fields, 1);
     column->generated = fields_unsigned(&fields, 1);
+    column->expression = fields_optional_text(&fields, arena);
     column->charset = fields_optional_text(&fields, arena);
     column->collation = fields_optional_text(&fields, arena);
     struct fields labels = fields_array(&fields);

@@ -37,12 +37,14 @@ enum column_field {
     FIELD_CHARSET,
     FIELD_COLLATION,
     FIELD_EXTRA,
+    FIELD_EXPRESSION,
 };
 
 static const char column_query[] =
     "SELECT column_name, data_type, column_type, is_nullable, character_maximum_length,"
     " character_octet_length, numeric_precision, numeric_scale, datetime_precision,"
-    " character_set_name, collation_name, extra FROM information_schema.columns";
+    " character_set_name, collation_name, extra, generation_expression"
+    " FROM information_schema.columns";
 
 /* Of SHOW INDEX. */
 enum index_field {
@@ -230,6 +232,8 @@ static bool fill_column(const struct result *columns, size_t row, struct arena *
     column->nullable = is_at(columns, row, FIELD_NULLABLE, "YES");
     column->is_unsigned = !has_labels && strstr(full_type, " unsigned");
     column->generated = strstr(extra, "VIRTUAL GENERATED") || strstr(extra, "STORED GENERATED");
+    if (column->generated)
+        column->expression = arena_strdup(arena, text_at(columns, row, FIELD_EXPRESSION));
     if (*charset && strcmp(charset, "binary") != 0) {
         column->charset = arena_strdup(arena, strcmp(charset, "utf8") == 0 ? "utf8mb3" : charset);
         column->collation = arena_strdup(arena, text_at(columns, row, FIELD_COLLATION));

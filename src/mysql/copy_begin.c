@@ -4,10 +4,12 @@
  * to the binlog before it commits it, so the binlog's end is such a position only while a lock
  * keeps writers out. gtid_executed grows after the commit, so it is one at any time.
  *
- * The definition is read first, to keep the lock short, and checked once the start is fixed. */
+ * The definition is read first, to keep the lock short, and checked once the start is fixed. So
+ * are its ancestors'. */
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "mysql/ancestry.h"
 #include "mysql/copier.h"
 #include "mysql/copy.h"
 #include "mysql/dump.h"
@@ -21,6 +23,7 @@ struct beginning {
     struct source_log *log;
     uint64_t epoch;
     struct catalog_entry entry;
+    struct ancestry ancestry;
     struct schema *schema; /* the entry's, with the labels that rows revealed */
     struct position start;
     bool one_view;
@@ -150,7 +153,7 @@ static bool fix_start(struct beginning *begin, struct copy *out, struct error *e
         return false;
     bool locked = begin->copier->locker.held;
     if (!(locked ? start_locked(begin, err) : start_unlocked(begin, err)) ||
-        !check_labels(begin, err))
+        !ancestry_unchanged(&begin->ancestry, err) || !check_labels(begin, err))
         return false;
 
     struct buffer start = {0};
@@ -180,7 +183,9 @@ bool copy_begin(struct source_conn *conn, struct source_log *log, struct table_n
         .conn = conn, .copier = copier_of(conn, err), .log = log, .epoch = epoch};
     if (!begin.copier)
         return false;
-    if (catalog_read(conn->client, name, &begin.entry, err))
+    begin.ancestry.client = conn->client;
+    if (catalog_read(conn->client, name, &begin.entry, err) &&
+        ancestry_gather(begin.entry.schema, name, ancestry_read, &begin.ancestry, err))
         begin.schema = with_labels(&begin, err);
     begin.one_view =
         begin.schema && (!begin.schema->key_count || schema_has_cascades(begin.schema));
@@ -189,6 +194,7 @@ bool copy_begin(struct source_conn *conn, struct source_log *log, struct table_n
         locker_disconnect(&begin.copier->locker);
     position_free(&begin.start);
     schema_release(begin.schema);
+    ancestry_free(&begin.ancestry);
     catalog_entry_free(&begin.entry);
     return ok;
 }

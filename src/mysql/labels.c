@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "mysql/ancestry.h"
 #include "mysql/catalog.h"
 
 enum {
@@ -112,7 +113,8 @@ bool labels_look_up(struct client *client, struct schema *schema, int64_t limit_
 
 bool labels_schemas_agree(const struct schema *a, const struct schema *b)
 {
-    struct schema *merged = schema_clone(a);
+    struct schema *merged = ancestry_bare_copy(a);
+    struct schema *bare = ancestry_bare_copy(b);
     for (size_t i = 0; i < a->column_count && i < b->column_count; i++) {
         struct column *column = &merged->columns[i];
         const struct column *other = &b->columns[i];
@@ -120,7 +122,8 @@ bool labels_schemas_agree(const struct schema *a, const struct schema *b)
             if (!column->labels[j].bytes || !other->labels[j].bytes)
                 column->labels[j] = other->labels[j];
     }
-    bool equal = schema_equal(merged, b);
+    bool equal = schema_equal(merged, bare);
+    schema_release(bare);
     schema_release(merged);
     return equal;
 }

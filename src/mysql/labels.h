@@ -10,5 +10,5 @@ bool labels_all_known(const struct schema *schema);
 MUST_CHECK bool labels_look_up(struct client *client, struct schema *schema, int64_t limit_ms,
                                struct error *err);
 
-/* Whether the schemas are equal but for labels that one of them does not know. */
+/* Whether the schemas are equal but for their ancestors, and labels that one does not know. */
 bool labels_schemas_agree(const struct schema *a, const struct schema *b);

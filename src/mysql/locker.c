@@ -17,7 +17,7 @@ enum {
  * takes its own table lock as well, which on 5.7 is all that a cascade or a detached XA
  * transaction respects. */
 static const char session_settings[] = "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1,"
-                                       " wait_timeout = 5, autocommit = 0";
+                                       " wait_timeout = 5, autocommit = 0, innodb_table_locks = 1";
 
 void locker_disconnect(struct locker *locker)
 {

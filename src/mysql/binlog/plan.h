@@ -13,6 +13,7 @@ struct column_plan {
     uint16_t size;
     bool is_unsigned;
     bool wrong_before_update;
+    bool skipped;
     struct charset *charset;   /* NULL unless the values are text */
     const struct span *labels; /* as in struct column */
     size_t label_count;

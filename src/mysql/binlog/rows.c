@@ -109,6 +109,12 @@ struct row_decoder *row_decoder_new(const struct binlog_format *format, const st
     return NULL;
 }
 
+void row_decoder_select(struct row_decoder *decoder, const bool *wanted)
+{
+    for (size_t i = 0; i < decoder->schema->column_count; i++)
+        decoder->plans[i].skipped = !wanted[i];
+}
+
 void row_decoder_free(struct row_decoder *decoder)
 {
     if (!decoder)
@@ -137,7 +143,8 @@ static bool read_image(struct row_decoder *decoder, const uint8_t *present, bool
             values[i] = (struct value){.kind = VALUE_NULL};
         else if (!cell_take(plan, in, &cell))
             return damaged(err);
-        else if (i >= schema->column_count || (before_update && plan->wrong_before_update))
+        else if (i >= schema->column_count || plan->skipped ||
+                 (before_update && plan->wrong_before_update))
             values[i] = (struct value){.kind = VALUE_ABSENT};
         else if (!cell_read(&decoder->reader, plan, cell, &values[i], err))
             return error_context(err, "column \"%s\"", schema->columns[i].name);

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "mysql/log/family.h"
 #include "mysql/log/state.h"
 
 /* Bytes that passed their checksum and still cannot be read will not read better another time. */
@@ -31,7 +32,9 @@ bool changes_map(struct source_log *log, const struct event *event, struct error
     struct followed *table = registry_get(&log->registry, map.name);
     if (!table->schema && !table->noticed)
         transaction_lose(log, table, "it was written to");
-    struct mapping mapping = {.id = map.id};
+    struct mapping mapping = {.id = map.id, .family = family_find(&log->registry, map.name)};
+    if (mapping.family)
+        cascades_map(mapping.family, &map);
     if (log->transaction.xid)
         xa_note_table(log, map.name);
     if (transaction_concerns(log, table))
@@ -87,6 +90,21 @@ static bool tell_rows(struct source_log *log, struct followed *table, struct row
     return true;
 }
 
+/* Each row's cascades come before the row itself, and after the rows before it. */
+static bool tell_parents(struct source_log *log, struct followed *table, struct family *family,
+                         struct rows *rows, struct error *err)
+{
+    while (rows->rest.left) {
+        struct rows taken = *rows;
+        if (!cascades_tell(log, family, rows, err))
+            return false;
+        taken.rest.left -= rows->rest.left;
+        if (table && !tell_rows(log, table, &taken, err))
+            return false;
+    }
+    return true;
+}
+
 bool changes_rows(struct source_log *log, const struct event *event, struct error *err)
 {
     struct rows rows;
@@ -96,7 +114,13 @@ bool changes_rows(struct source_log *log, const struct event *event, struct erro
     if (!mapping && rows.rest.left)
         transaction_lose_all(log, NULL, "the binlog has rows with no table map");
     struct followed *table = mapping ? mapping->table : NULL;
+    struct family *family = mapping ? mapping->family : NULL;
     if (rows.flags & ROWS_FLAG_STATEMENT_END)
         log->transaction.mappings.size = 0;
+    bool cascades = false;
+    if (!cascades_open(log, family, &rows, &cascades, err))
+        return false;
+    if (cascades)
+        return tell_parents(log, table, family, &rows, err);
     return !table || tell_rows(log, table, &rows, err);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "mysql/log/family.h"
 
 struct followed *registry_get(struct registry *registry, struct table_name name)
 {
@@ -10,6 +11,7 @@ struct followed *registry_get(struct registry *registry, struct table_name name)
     struct followed *table = map_get(&registry->by_name, registry->key.bytes, registry->key.size);
     if (!table) {
         table = mem_new(1, sizeof *table);
+        table->registry = registry;
         table->name = table_name_copy(&table->arena, name);
         table->wanted = filter_matches(registry->filter, name, registry->fold_case);
         map_put(&registry->by_name, registry->key.bytes, registry->key.size, table);
@@ -43,6 +45,7 @@ void registry_forget(struct registry *registry, struct followed *table)
 void registry_clear(struct registry *registry)
 {
     map_free(&registry->by_name, followed_free);
+    families_clear(registry);
     buffer_free(&registry->key);
 }
 
@@ -62,8 +65,10 @@ void followed_begin(struct followed *table, struct schema *schema, uint64_t epoc
 void followed_set_schema(struct followed *table, struct schema *schema)
 {
     schema_hold(schema);
+    families_leave(table->registry, table);
     schema_release(table->schema);
     table->schema = schema;
+    families_join(table->registry, table);
     if (table->decoder)
         row_decoder_free(table->decoder);
     table->decoder = NULL;

@@ -8,6 +8,7 @@
 #include "mysql/position.h"
 
 struct followed {
+    struct registry *registry;
     struct arena arena;
     struct table_name name;
     bool wanted;  /* the filter matches it */
@@ -30,6 +31,7 @@ struct registry {
     const struct filter *filter;
     bool fold_case;
     struct map by_name;
+    struct map families; /* see family.h */
     struct buffer key;
 };
 

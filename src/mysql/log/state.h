@@ -21,6 +21,7 @@ struct admission {
 struct mapping {
     uint64_t id;
     struct followed *table;
+    struct family *family; /* NULL unless it has heirs */
 };
 
 struct savepoint {
@@ -109,6 +110,17 @@ void transaction_lose_all(struct source_log *log, const char *db, const char *re
 /* changes.c: table maps and rows. */
 MUST_CHECK bool changes_map(struct source_log *log, const struct event *event, struct error *err);
 MUST_CHECK bool changes_rows(struct source_log *log, const struct event *event, struct error *err);
+
+/* cascades.c: what a parent's rows do to its heirs. */
+void cascades_map(struct family *family, const struct table_map *map);
+
+/* Sets *due if the event's rows must go through cascades_tell. `family` may be NULL. */
+MUST_CHECK bool cascades_open(struct source_log *log, struct family *family,
+                              const struct rows *rows, bool *due, struct error *err);
+
+/* Takes one row, or all the rest if that cannot be read. */
+MUST_CHECK bool cascades_tell(struct source_log *log, struct family *family, struct rows *rows,
+                              struct error *err);
 
 /* statements.c: query events. */
 MUST_CHECK bool statements_read(struct source_log *log, const struct event *event,
