@@ -43,6 +43,7 @@ class Context:
         self.tables: dict[str, Table] = {}
         self.held: set[str] = set()  # locked by a prepared XA transaction
         self.origins: dict[str, str] = {}  # a table's name at mark(), if it existed then
+        self.whole_rows = False  # whether an INSERT must name every column
         self._numbers = itertools.count(1)
 
     def _collations(self) -> dict[str, list[str]]:

@@ -25,6 +25,7 @@ class Trial:
         self.agent = Agent(lab, server.url, TABLES)
         self.comparisons = 0
         self._copies: dict[str, int] = {}
+        self._copied_while_held: set[str] = set()  # The XA commit may copy these again.
 
     def run(self) -> None:
         """Raises a Failure that says how to see it again."""
@@ -81,14 +82,22 @@ class Trial:
     def _check_states(self, copying: bool) -> None:
         tables = self.agent.tables()
         for table in tables:
-            name, copies = table["name"], table["copies"]
-            exists = name in self.context.tables and name.split(".")[1].startswith("t")
-            if table["state"] != ("streaming" if exists else "dropped"):
+            name = table["name"]
+            captured = name in self.context.tables and name.split(".")[1].startswith("t")
+            if table["state"] != ("streaming" if captured else "dropped"):
                 raise Failure(f"{name} is {table['state']}: {table['error']}")
-            before = self._copies.get(self.context.origins.get(name, ""), copies)
-            if copies > max(before, 1) and not copying:
+        self._check_copies({table["name"]: table["copies"] for table in tables}, copying)
+
+    def _check_copies(self, copies: dict[str, int], copying: bool) -> None:
+        for name, count in copies.items():
+            origin = self.context.origins.get(name)
+            if origin in self._copies and count <= self._copies[origin]:
+                continue
+            if origin in self._copies and not copying and origin not in self._copied_while_held:
                 raise Failure(f"copied {name} again, where the log was enough")
-        self._copies = {table["name"]: table["copies"] for table in tables}
+            self._copied_while_held.add(name)
+        self._copied_while_held &= self.context.held
+        self._copies = copies
 
     def _compare(self) -> None:
         require_equal(self.server, self.agent)

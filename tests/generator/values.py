@@ -25,6 +25,7 @@ WORDS += [
     "\ufffd",
     "\U0010ffff",
 ]
+TEXT_BYTES = {"tinytext": 255, "text": 65535}
 DATES = ["1000-01-01", "9999-12-31", "0001-01-01", "1582-10-10", "1969-12-31", "2000-02-29"]
 BAD_DATES = ["2020-00-10", "2020-10-00", "0000-01-01", "2021-02-30", "1900-02-29"]
 CLOCKS = ["00:00:00", "23:59:59", "12:34:56", "02:30:00"]
@@ -82,7 +83,9 @@ def bit(c: Context, column: Column) -> str:
 def text(c: Context, column: Column) -> str:
     value = "".join(c.some(WORDS, 3)) + c.pick("", str(c.random.randrange(1000)))
     if column.kind in TEXTS:
-        return f"REPEAT({string(value)}, {c.pick(1, 1, 1, 1, 1, 30, 300, 9000)})"
+        # MySQL may cut a longer one inside a character, which fails the table.
+        fits = TEXT_BYTES.get(column.kind, 1 << 24) // max(4 * len(value), 1)
+        return f"REPEAT({string(value)}, {min(fits, c.pick(1, 1, 1, 1, 1, 30, 300, 9000))})"
     if c.chance(0.15):
         return f"RPAD({string(value)}, {column.sizes[0]}, {string(c.pick('x', 'é', '😀', ' '))})"
     return string(value[: column.sizes[0]])

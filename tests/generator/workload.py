@@ -75,9 +75,14 @@ class Workload:
         if copying and c.chance(0.3):
             choices += [("binlog_format", "STATEMENT", "ROW")]
         chosen = c.some(choices, 3) if c.chance(0.3) else []
+        names = {name for name, _, _ in chosen}
+        c.whole_rows = "binlog_row_image" in names and not copying
+        if c.whole_rows:  # A partial JSON update needs the old document.
+            chosen = [choice for choice in chosen if choice[1] != "PARTIAL_JSON"]
         for name, odd, _ in chosen:
             self.session.run(f"SET {name} = {odd}")
         yield
+        c.whole_rows = False
         for name, _, usual in chosen:
             self.session.run(f"SET {name} = {usual}")
 
