@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "mysql/binlog/fixed_text.h"
 #include "mysql/column_type.h"
 #include "mysql/show_create.h"
 
@@ -53,6 +54,7 @@ enum index_field {
     FIELD_COLUMN = 4,
     FIELD_DIRECTION = 5,
     FIELD_PREFIX = 7,
+    FIELD_METHOD = 10,
     FIELD_VISIBLE = 13, /* on MariaDB, its opposite */
 };
 
@@ -188,10 +190,13 @@ static bool read_table(struct reading *reading, struct error *err)
         return false;
     if (strstr(text_at(&table, 0, FIELD_TABLE_TYPE), "VIEW"))
         return error_set(err, ERROR_MISSING, "it is a view, not a table");
+    if (is_at(&table, 0, FIELD_TABLE_TYPE, "SEQUENCE"))
+        return error_set(err, ERROR_MISSING, "it is a sequence, not a table");
     if (!is_at(&table, 0, FIELD_TABLE_TYPE, "BASE TABLE")) {
         error_set(err, ERROR_TABLE, "a table of type %s cannot be captured",
                   text_at(&table, 0, FIELD_TABLE_TYPE));
-        return error_hint(err, "Add it to exclude_tables.");
+        return error_hint(
+            err, "Add it to exclude_tables, or run ALTER TABLE ... DROP SYSTEM VERSIONING.");
     }
     schema->engine = arena_strdup(&schema->arena, result_text(&table, 0, FIELD_ENGINE));
     schema->collation = arena_strdup(&schema->arena, result_text(&table, 0, FIELD_TABLE_COLLATION));
@@ -202,7 +207,10 @@ static bool read_table(struct reading *reading, struct error *err)
 
 static void fill_sizes(const struct result *columns, size_t row, struct column *column)
 {
-    if (column->type == TYPE_DECIMAL || column->type == TYPE_BIT) {
+    const struct fixed_text *fixed = fixed_text_find(column->source_type);
+    if (fixed) {
+        column->length = fixed->max_characters;
+    } else if (column->type == TYPE_DECIMAL || column->type == TYPE_BIT) {
         column->precision = (uint32_t)number_at(columns, row, FIELD_PRECISION);
         column->scale = (uint32_t)number_at(columns, row, FIELD_SCALE);
     } else if (column->type == TYPE_TEXT || column->type == TYPE_BYTES) {
@@ -296,8 +304,10 @@ static bool is_ordered(const struct reading *reading, size_t row)
     bool rounded = (column->type == TYPE_FLOAT || column->type == TYPE_DOUBLE) &&
                    strchr(text_at(&reading->columns, index, FIELD_FULL_TYPE), '(');
     const char *unusable = client_server(reading->client)->mariadb ? "YES" : "NO";
-    return key_range_can_compare(column) && !rounded && !is_at(indexes, row, FIELD_DIRECTION, "") &&
-           !number_at(indexes, row, FIELD_PREFIX) && !is_at(indexes, row, FIELD_VISIBLE, unusable);
+    return key_range_can_compare(column) && !rounded &&
+           !is_at(indexes, row, FIELD_METHOD, "HASH") &&
+           !is_at(indexes, row, FIELD_DIRECTION, "") && !number_at(indexes, row, FIELD_PREFIX) &&
+           !is_at(indexes, row, FIELD_VISIBLE, unusable);
 }
 
 static void set_key(struct reading *reading, size_t first, size_t count)
@@ -327,6 +337,9 @@ static bool read_indexes(struct reading *reading, struct error *err)
         const char *name = text_at(indexes, first, FIELD_INDEX);
         for (; end < indexes->row_count && is_at(indexes, end, FIELD_INDEX, name); end++)
             schema->hidden_columns += is_at(indexes, end, FIELD_COLUMN, "");
+        /* MariaDB keeps a long UNIQUE as a hidden column of hashes. */
+        schema->hidden_columns +=
+            client_server(reading->client)->mariadb && is_at(indexes, first, FIELD_METHOD, "HASH");
         if ((!schema->key_count || strcmp(name, "PRIMARY") == 0) &&
             can_be_key(reading, first, end - first))
             set_key(reading, first, end - first);

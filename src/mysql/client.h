@@ -15,10 +15,16 @@ struct server_info {
     unsigned version; /* 80402 for 8.4.2 */
     bool mariadb;
     const char *identity; /* differs between servers: server_uuid where there is one */
-    bool gtids;           /* gtid_mode is ON */
+    bool gtids;           /* gtid_mode is ON, or it is MariaDB */
     bool fold_case;       /* lower_case_table_names is not 0 */
     bool checksums;       /* binlog_checksum is not NONE */
 };
+
+/* Whether it has what MySQL gained in that version. MariaDB's higher numbers do not count. */
+static inline bool server_is_mysql_since(const struct server_info *server, unsigned version)
+{
+    return !server->mariadb && server->version >= version;
+}
 
 /* A whole result as text, in the arena that was passed. */
 struct result {
@@ -38,7 +44,7 @@ struct client *client_open(const struct source_options *options, const struct en
 void client_close(struct client *client);
 
 /* client_open in two steps, for a server that may not be MySQL. Between them, its server_info has
- * only the address, the cipher, and the version from its greeting. */
+ * only the address, the cipher, and the version and flavour from its greeting. */
 struct client *client_log_in(const struct source_options *options, const struct endpoint *host,
                              struct stop *stop, struct error *err);
 MUST_CHECK bool client_start_session(struct client *client, struct error *err);

@@ -20,6 +20,7 @@ static char library_name[64];
 
 enum {
     PLUGIN_TYPE_AUTHENTICATION = 2,
+    CALLBACK_MODE_WRITE = 1,
 };
 
 /* Exported by the library, but missing from its installed headers. */
@@ -37,6 +38,23 @@ static void notice_missing_tls(int mode, MYSQL *mysql, const unsigned char *byte
         mysql->options.use_ssl = 0;
 }
 
+static char lenient_mark[] = "tailrace_lenient";
+
+/* Connector/C insists on TLS only when it is also to verify the server's name. So each mode that
+ * needs TLS starts that way, and a lenient one relents here, once the request for TLS is sent. */
+static void relent_after_tls_request(int mode, MYSQL *mysql, const unsigned char *bytes,
+                                     size_t size)
+{
+    (void)bytes, (void)size;
+    void *lenient = NULL;
+    client_flag verify = false;
+    if (mode != CALLBACK_MODE_WRITE || !mysql || !(mysql->client_flag & CLIENT_SSL) ||
+        mysql_get_optionv(mysql, MARIADB_OPT_USERDATA, lenient_mark, &lenient) != 0 || !lenient)
+        return;
+    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
+    mysql->client_flag &= ~CLIENT_SSL_VERIFY_SERVER_CERT; /* where early 3.3 releases keep it */
+}
+
 /* Threads that load a plugin at the same time fail. Loading them here lets connections open in
  * parallel, so that one unreachable host holds up no other. */
 static void start_library(void)
@@ -49,6 +67,7 @@ static void start_library(void)
         mysql_client_find_plugin(mysql, plugins[i], PLUGIN_TYPE_AUTHENTICATION);
     mysql_close(mysql);
     ma_pvio_register_callback(1, notice_missing_tls);
+    ma_pvio_register_callback(1, relent_after_tls_request);
     snprintf(library_name, sizeof library_name, "MariaDB Connector/C %s", mysql_get_client_info());
 }
 
@@ -56,8 +75,9 @@ static void start_library(void)
 static void set_tls_mode(MYSQL *mysql, enum tls_mode mode)
 {
     client_flag encrypt = mode != TLS_DISABLED;
-    client_flag verify = mode == TLS_VERIFY_IDENTITY ||
-                         (mode == TLS_VERIFY_CA && mysql_get_client_version() >= 30400);
+    client_flag verify = encrypt && mode != TLS_PREFERRED;
+    if (mode == TLS_REQUIRED || (mode == TLS_VERIFY_CA && mysql_get_client_version() < 30400))
+        mysql_optionsv(mysql, MARIADB_OPT_USERDATA, lenient_mark, lenient_mark);
     mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &encrypt);
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
 }
@@ -161,7 +181,8 @@ static bool fail_to_connect(struct client *client, struct error *err)
         error_hint(err, "Compare source.tls with the server's TLS settings and certificate.");
     } else if (code == CR_AUTH_PLUGIN_CANNOT_LOAD) {
         err->kind = ERROR_SETUP;
-        error_hint(err, "Give the account the caching_sha2_password plugin.");
+        error_hint(err, "Give the account the caching_sha2_password plugin, or on MariaDB "
+                        "mysql_native_password.");
     } else if (code == ER_ACCESS_DENIED_ERROR || code == CODE_ACCOUNT_LOCKED) {
         error_hint(err, "Check the user and the password, and that the account is unlocked and "
                         "may log in from this host.");
@@ -181,23 +202,19 @@ static bool log_in(struct client *client, const struct source_options *options,
                             NULL, CLIENT_MULTI_RESULTS))
         return fail_to_connect(client, err);
     client->ticket = stop_watch(client->stop, client_socket(client));
-
-    bool needs_tls = options->tls_mode != TLS_PREFERRED && options->tls_mode != TLS_DISABLED;
-    if (!needs_tls || mysql_get_ssl_cipher(client->mysql))
-        return true;
-    error_set(err, ERROR_SETUP, "MySQL at %s does not offer TLS", client->server.address);
-    return error_hint(err, "Give the server a certificate, or set source.tls.mode to preferred.");
+    return true;
 }
 
 /* The server's defaults must not cut a result short, change a value, or end a waiting session. */
 static bool set_session(struct client *client, struct error *err)
 {
-    return client_execute(client,
-                          "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', autocommit = 1,"
-                          " sql_select_limit = 18446744073709551615, sql_big_selects = 1,"
-                          " sql_auto_is_null = 0, lock_wait_timeout = 3, wait_timeout = 28800,"
-                          " net_write_timeout = 600",
-                          err);
+    return client_execute(
+        client,
+        "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', autocommit = 1,"
+        " sql_select_limit = 18446744073709551615, sql_big_selects = 1,"
+        " sql_auto_is_null = 0, lock_wait_timeout = 3, wait_timeout = 28800,"
+        " net_write_timeout = 600 /*M! , max_statement_time = 0, old_mode = '' */",
+        err);
 }
 
 static const char *variable(const struct result *variables, const char *name, const char *fallback)
@@ -222,6 +239,17 @@ static unsigned parse_version(const char *text)
     return version;
 }
 
+/* MariaDB 10 greets with a false version first, for the sake of old replicas. */
+static void set_version(struct server_info *server, const char *text)
+{
+    static const char disguise[] = "5.5.5-";
+    server->mariadb = strcasestr(text, "MariaDB") != NULL;
+    if (server->mariadb && strncmp(text, disguise, strlen(disguise)) == 0)
+        text += strlen(disguise);
+    server->version_text = text;
+    server->version = parse_version(text);
+}
+
 /* SHOW, unlike SELECT, does not fail on a server that lacks one of the variables. */
 static bool read_server_info(struct client *client, struct error *err)
 {
@@ -233,10 +261,8 @@ static bool read_server_info(struct client *client, struct error *err)
                       " 'binlog_checksum')",
                       &client->arena, &all, err))
         return false;
-    server->version_text = variable(&all, "version", mysql_get_server_info(client->mysql));
-    server->version = parse_version(server->version_text);
-    server->mariadb = strcasestr(server->version_text, "MariaDB") != NULL;
-    server->gtids = strcmp(variable(&all, "gtid_mode", "OFF"), "ON") == 0;
+    set_version(server, variable(&all, "version", mysql_get_server_info(client->mysql)));
+    server->gtids = server->mariadb || strcmp(variable(&all, "gtid_mode", "OFF"), "ON") == 0;
     server->fold_case = strcmp(variable(&all, "lower_case_table_names", "0"), "0") != 0;
     server->checksums = strcmp(variable(&all, "binlog_checksum", "NONE"), "NONE") != 0;
     server->identity = variable(&all, "server_uuid", NULL);
@@ -262,8 +288,7 @@ struct client *client_log_in(const struct source_options *options, const struct 
         return NULL;
     }
     client->server.tls_cipher = mysql_get_ssl_cipher(client->mysql);
-    client->server.version_text = mysql_get_server_info(client->mysql);
-    client->server.version = parse_version(client->server.version_text);
+    set_version(&client->server, mysql_get_server_info(client->mysql));
     return client;
 }
 

@@ -1,5 +1,6 @@
 #include "mysql/client_rows.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
@@ -223,6 +224,27 @@ static struct value date_value(enum type type, const MYSQL_TIME *time)
     return value_from_civil(type, &civil);
 }
 
+/* MySQL 5.7 prints U+001F, and the line breaks of base64, as they are. */
+static struct value json_value(struct span text, struct arena *arena)
+{
+    size_t controls = 0;
+    for (size_t i = 0; i < text.size; i++)
+        controls += text.bytes[i] < ' ';
+    if (!controls)
+        return value_bytes(text.bytes, text.size);
+    char *escaped = arena_alloc(arena, text.size + controls * sizeof "\\u001f");
+    char *end = escaped;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.bytes[i] >= ' ')
+            *end++ = (char)text.bytes[i];
+        else if (text.bytes[i] == '\n')
+            end = stpcpy(end, "\\n");
+        else
+            end += snprintf(end, sizeof "\\u001f", "\\u%04x", text.bytes[i]);
+    }
+    return value_bytes(escaped, (size_t)(end - escaped));
+}
+
 static struct value plain_value(enum type type, const struct cell *cell)
 {
     switch (type) {
@@ -259,6 +281,8 @@ static bool convert_row(struct client_rows *rows, struct error *err)
         struct span stored = {cell->bytes.bytes, cell->size};
         if (cell->is_null) {
             rows->values[i] = (struct value){.kind = VALUE_NULL};
+        } else if (column->type == TYPE_JSON) {
+            rows->values[i] = json_value(stored, &rows->arena);
         } else if (column->type != TYPE_GEOMETRY) {
             rows->values[i] = plain_value(column->type, cell);
         } else if (!geometry_to_value(stored, &rows->arena, &rows->values[i])) {

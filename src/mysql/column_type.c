@@ -46,6 +46,9 @@ static const struct {
     {"geomcollection", TYPE_GEOMETRY, TYPE_GEOMETRY},
     {"geometrycollection", TYPE_GEOMETRY, TYPE_GEOMETRY},
     {"vector", TYPE_VECTOR, TYPE_VECTOR},
+    {"uuid", TYPE_TEXT, TYPE_TEXT},
+    {"inet4", TYPE_TEXT, TYPE_TEXT},
+    {"inet6", TYPE_TEXT, TYPE_TEXT},
 };
 
 bool column_type_find(const char *source_type, bool is_unsigned, enum type *out)

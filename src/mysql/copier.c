@@ -53,7 +53,7 @@ bool copier_await(struct source_conn *conn, const struct position *start, struct
     int64_t deadline_ms = clock_monotonic_ms() + AWAIT_MS;
     do {
         struct position head = {0};
-        bool ok = dump_head(conn->client, &head, err);
+        bool ok = dump_committed(conn->client, &head, err);
         bool covered = ok && position_covers(&head, start);
         position_free(&head);
         if (!ok || covered)

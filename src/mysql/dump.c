@@ -4,17 +4,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "mysql/dump_mariadb.h"
+
 enum {
     ANCHOR_SEARCH_BYTES = 1 << 20,
 };
 
 /* The server sends a checksummed log only to a reader that says it expects one. Newer servers know
  * the variables as source_, and older ones as master_. The reader may stall for as long as the
- * warehouse does, so the server must wait as well. */
+ * warehouse does, so the server must wait as well. MariaDB hides its GTIDs from a reader of a
+ * capability below 4. */
 #define SESSION_SQL                                                                  \
     "SET @master_binlog_checksum = '%s', @source_binlog_checksum = '%s', "           \
     "@master_heartbeat_period = 1000000000, @source_heartbeat_period = 1000000000, " \
-    "SESSION net_write_timeout = 86400"
+    "@mariadb_slave_capability = 4, SESSION net_write_timeout = 86400"
 
 static bool copy_name(char *out, size_t capacity, const char *name, struct error *err)
 {
@@ -34,8 +37,11 @@ static bool read_head(struct client *client, struct arena *arena, struct positio
         GTIDS_COLUMN = 4
     };
     const struct server_info *server = client_server(client);
-    bool renamed = !server->mariadb && server->version >= 80200;
+    bool renamed = server_is_mysql_since(server, 80200);
+    bool shows_gtids = server->gtids && !server->mariadb;
     struct result status = {0};
+    if (server->mariadb && !mariadb_logged_gtids(client, &out->gtids, err))
+        return false;
     if (!client_query(client, renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS", arena,
                       &status, err))
         return error_context(err, "cannot find the end of the binlog");
@@ -45,7 +51,7 @@ static bool read_head(struct client *client, struct arena *arena, struct positio
                                "settings, remove any skip_log_bin, and restart it.");
     }
     out->has_gtids = server->gtids;
-    size_t last = out->has_gtids ? GTIDS_COLUMN : OFFSET_COLUMN;
+    size_t last = shows_gtids ? GTIDS_COLUMN : OFFSET_COLUMN;
     if (status.column_count <= last || !result_text(&status, 0, FILE_COLUMN) ||
         !result_text(&status, 0, OFFSET_COLUMN) || !result_text(&status, 0, last))
         return error_set(err, ERROR_DATA, "%s gives its binlog's status in an unknown form",
@@ -53,7 +59,7 @@ static bool read_head(struct client *client, struct arena *arena, struct positio
     out->offset = strtoull(result_text(&status, 0, OFFSET_COLUMN), NULL, 10);
     return copy_name(out->server, sizeof out->server, server->identity, err) &&
            copy_name(out->file, sizeof out->file, result_text(&status, 0, FILE_COLUMN), err) &&
-           (!out->has_gtids ||
+           (!shows_gtids ||
             gtid_set_parse(&out->gtids, result_text(&status, 0, GTIDS_COLUMN), err));
 }
 
@@ -65,6 +71,22 @@ bool dump_head(struct client *client, struct position *out, struct error *err)
     if (!ok)
         position_free(out);
     return ok;
+}
+
+bool dump_committed(struct client *client, struct position *out, struct error *err)
+{
+    return dump_head(client, out, err) &&
+           (!client_server(client)->mariadb || mariadb_keep_committed(client, out, err));
+}
+
+bool dump_pin_gtids(struct client *client, struct position *head, struct error *err)
+{
+    if (!client_server(client)->mariadb ||
+        mariadb_gtids_at(client, head->file, head->offset, &head->gtids, err))
+        return true;
+    if (err->kind == ERROR_GAP)
+        err->kind = ERROR_RETRY;
+    return false;
 }
 
 /* A server ends a dump when another reader comes with the same id. No two live connections share a
@@ -108,8 +130,26 @@ bool dump_check_offset(const char *file, uint64_t offset, struct error *err)
     return error_hint(err, "Turn gtid_mode on, or keep transactions under 3 GB.");
 }
 
+/* An incident has no GTID, so a dump by GTID could pass over one. */
+static bool start_mariadb(struct client *client, const struct position *position, struct error *err)
+{
+    if (position->file[0] && position->offset <= DUMP_MAX_OFFSET) {
+        struct gtid_set first = {0};
+        bool kept = mariadb_gtids_at(client, position->file, EVENT_FIRST_OFFSET, &first, err);
+        gtid_set_free(&first);
+        if (kept)
+            return request(client, position->file, position->offset, NULL, true, err);
+        if (err->kind != ERROR_GAP)
+            return false;
+    }
+    return mariadb_start_after(client, &position->gtids, err) &&
+           request(client, "", EVENT_FIRST_OFFSET, NULL, true, err);
+}
+
 bool dump_start(struct client *client, const struct position *position, struct error *err)
 {
+    if (client_server(client)->mariadb)
+        return start_mariadb(client, position, err);
     if (!position->has_gtids || !client_server(client)->gtids)
         return dump_check_offset(position->file, position->offset, err) &&
                request(client, position->file, position->offset, NULL, true, err);
@@ -133,7 +173,8 @@ bool dump_next(struct client *client, struct span *event, struct error *err)
 static bool is_framing(const struct event *event)
 {
     return event->type == EVENT_FORMAT || event->type == EVENT_HEARTBEAT ||
-           event->type == EVENT_HEARTBEAT_V2 || event->flags & EVENT_FLAG_ARTIFICIAL;
+           event->type == EVENT_HEARTBEAT_V2 || event->type == EVENT_START_ENCRYPTION ||
+           event->flags & EVENT_FLAG_ARTIFICIAL;
 }
 
 static bool visit_events(struct client *client, dump_visitor *visit, void *context,

@@ -8,8 +8,17 @@
 /* A request by file and offset has four bytes for the offset. */
 #define DUMP_MAX_OFFSET UINT32_MAX
 
-/* The end of the binlog and gtid_executed, with no anchor. Fills an empty position. */
+/* The end of the binlog and gtid_executed, with no anchor. Fills an empty position. On MariaDB the
+ * GTIDs are those logged a moment earlier, which need not have committed yet. */
 MUST_CHECK bool dump_head(struct client *client, struct position *out, struct error *err);
+
+/* Like dump_head, but any view that opens later sees all the GTIDs that it covers. Not for a
+ * session that has a view open. */
+MUST_CHECK bool dump_committed(struct client *client, struct position *out, struct error *err);
+
+/* Makes the GTIDs of a position from dump_head exactly those before its offset, so that a log can
+ * start there. ERROR_RETRY if the file has gone meanwhile. */
+MUST_CHECK bool dump_pin_gtids(struct client *client, struct position *head, struct error *err);
 
 /* Gives a position on this server an anchor, by reading the start of its file on a connection of
  * its own. ERROR_RETRY if the file has gone meanwhile. */
@@ -24,7 +33,8 @@ MUST_CHECK bool dump_continues(struct client *client, const struct source_option
                                const struct position *position, bool *behind, struct error *err);
 
 /* Turns the connection into a stream of the events after the position, with a heartbeat after
- * each second of silence: by GTID if both the position and the server have them. */
+ * each second of silence: by GTID if both the position and the server have them, but on MariaDB
+ * only if the file and offset will not do. */
 MUST_CHECK bool dump_start(struct client *client, const struct position *position,
                            struct error *err);
 

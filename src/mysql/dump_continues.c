@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "mysql/dump_mariadb.h"
+
 #define KEEP_LONGER "Keep binlogs for longer than tailrace may be stopped or behind."
 
 struct inquiry {
@@ -124,22 +126,33 @@ static bool check_none_anonymous(struct inquiry *q, struct error *err)
     return error_context(err, "cannot follow the binlog of %s by GTID", q->address);
 }
 
-static bool check_not_purged(struct inquiry *q, struct error *err)
+static bool read_purged(struct inquiry *q, struct gtid_set *out, struct error *err)
 {
+    if (client_server(q->client)->mariadb) {
+        if (!list_files(q, err))
+            return false;
+        const char *oldest = q->files.row_count ? result_text(&q->files, 0, 0) : NULL;
+        return mariadb_gtids_at(q->client, oldest ? oldest : "", EVENT_FIRST_OFFSET, out, err);
+    }
     struct result result = {0};
     if (!client_query(q->client, "SELECT @@GLOBAL.gtid_purged", &q->arena, &result, err))
         return false;
     const char *text = result.row_count && result.column_count ? result_text(&result, 0, 0) : NULL;
     if (!text)
         return error_set(err, ERROR_DATA, "%s does not give its gtid_purged", q->address);
+    return gtid_set_parse(out, text, err);
+}
+
+static bool check_not_purged(struct inquiry *q, struct error *err)
+{
     struct gtid_set purged = {0};
-    bool ok = gtid_set_parse(&purged, text, err);
+    bool ok = read_purged(q, &purged, err);
     if (ok && !gtid_set_has_all(&q->position->gtids, &purged)) {
         error_set(err, ERROR_GAP, "%s has purged transactions that the stream has not read",
                   q->address);
         struct buffer shown = {0};
         gtid_set_format(&purged, &shown);
-        error_detail(err, "Its gtid_purged is %.400s.", buffer_text(&shown));
+        error_detail(err, "Its binlog starts after %.400s.", buffer_text(&shown));
         buffer_free(&shown);
         ok = error_hint(err, KEEP_LONGER);
     }
@@ -182,6 +195,18 @@ static bool check_by_file(const struct inquiry *q, bool same_server, struct erro
     return dump_check_offset(position->file, position->offset, err);
 }
 
+static bool check_mariadb(struct inquiry *q, bool same_server, bool *behind, struct error *err)
+{
+    const struct position *position = q->position;
+    if (same_server && file_size(q, position->file))
+        return true;
+    if (!position->has_gtids || position->gtids.origin_count)
+        return error_set(err, ERROR_GAP, "%s is MariaDB, but the stream has read MySQL",
+                         q->address);
+    return check_not_purged(q, err) &&
+           mariadb_check_history(q->client, position, &q->head, behind, err);
+}
+
 static bool inquire(struct inquiry *q, bool *behind, struct error *err)
 {
     const struct position *position = q->position;
@@ -192,6 +217,8 @@ static bool inquire(struct inquiry *q, bool *behind, struct error *err)
         !(list_files(q, err) && check_reached(q, position->file, position->offset, err) &&
           check_anchor(q, err)))
         return false;
+    if (client_server(q->client)->mariadb)
+        return check_mariadb(q, same_server, behind, err);
     if (position->has_gtids && q->head.has_gtids)
         return check_by_gtids(q, same_server, behind, err);
     return check_by_file(q, same_server, err);

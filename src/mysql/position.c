@@ -154,6 +154,8 @@ bool position_covers(const struct position *a, const struct position *b)
     bool by_place = a->file[0] && b->file[0] && strcmp(a->server, b->server) == 0;
     if (by_place && position_compare_places(a->file, a->offset, b->file, b->offset) < 0)
         return false;
+    if (by_place && b->gtids.domains.count)
+        return true;
     return by_gtids ? gtid_set_has_all(&a->gtids, &b->gtids) : by_place;
 }
 

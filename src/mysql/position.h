@@ -2,7 +2,9 @@
  *
  * The GTID set, when there is one, says which transactions are covered, on any server. The file
  * and offset say so on one server. The anchor is one event at or before the offset: a reset or
- * restored binlog uses the same GTIDs and offsets again, but not the same bytes. */
+ * restored binlog uses the same GTIDs and offsets again, but not the same bytes.
+ *
+ * MariaDB's GTIDs need not rise, so there the file and offset decide wherever they apply. */
 #pragma once
 
 #include "base/buffer.h"
@@ -39,7 +41,7 @@ void position_copy(struct position *to, const struct position *from);
 void position_free(struct position *position);
 
 /* By GTIDs if both have them, and by file and offset if both are on one server: true when at
- * least one test applies and all that apply pass. */
+ * least one test applies and all that apply pass. MariaDB's GTIDs count only across servers. */
 bool position_covers(const struct position *a, const struct position *b);
 
 /* Orders places in one server's binlog, by the files' numbers; like strcmp. */

@@ -24,6 +24,7 @@ GRANTS = [
 ]
 SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys"}
 FIXED_AT_INITIALISATION = re.compile(r"--(lower.case.table.names|innodb.page.size)")
+NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 class MySQL:
@@ -183,7 +184,7 @@ class MySQL:
         self._kill_sessions("id <> CONNECTION_ID() AND command <> 'Daemon'")
         self._roll_back_prepared()
         for name, value in self._first_settings.items() - self._settings().items():
-            self.sql(f"SET GLOBAL {name} = {value if value.isdigit() else repr(value)}")
+            self.sql(f"SET GLOBAL {name} = {value if NUMBER.fullmatch(value) else repr(value)}")
         self.sql(
             "SET sql_log_bin = 0, foreign_key_checks = 0",
             *(f"DROP DATABASE {quote(name, '`')}" for name in self.databases()),

@@ -2,6 +2,7 @@
 
 #include "mysql/binlog/decimal.h"
 #include "mysql/binlog/geometry.h"
+#include "mysql/binlog/inflate.h"
 #include "mysql/binlog/json.h"
 #include "mysql/binlog/temporal.h"
 
@@ -58,6 +59,8 @@ static bool read_decimal(const struct column_plan *plan, struct cursor cell, str
 static bool read_string(const struct column_plan *plan, struct cursor cell, struct arena *arena,
                         struct value *out, struct error *err)
 {
+    if (plan->compressed && !inflate_cell(&cell, arena, err))
+        return false;
     struct span text = {cell.next, cell.left};
     if (plan->type != LOGGED_BLOB && text.size > plan->size)
         return damaged(err);
@@ -129,6 +132,19 @@ static bool read_set(struct cell_reader *reader, const struct column_plan *plan,
     return true;
 }
 
+static bool read_fixed_text(struct cell_reader *reader, const struct fixed_text *type,
+                            struct cursor cell, struct value *out)
+{
+    uint8_t stored[FIXED_TEXT_MAX_BYTES] = {0}; /* The log leaves out the zeros at the end. */
+    if (cell.left > type->stored_bytes)
+        return false;
+    memcpy(stored, cell.next, cell.left);
+    reader->scratch.size = 0;
+    type->spell(stored, &reader->scratch);
+    keep_scratch(reader, out);
+    return true;
+}
+
 static bool read_json(struct cell_reader *reader, struct cursor cell, struct value *out,
                       struct error *err)
 {
@@ -147,6 +163,8 @@ bool cell_read(struct cell_reader *reader, const struct column_plan *plan, struc
     case LOGGED_CHAR:
     case LOGGED_VARCHAR:
     case LOGGED_BLOB:
+        if (plan->fixed_text)
+            return read_fixed_text(reader, plan->fixed_text, cell, out) || damaged(err);
         return read_string(plan, cell, reader->arena, out, err);
     case LOGGED_ENUM:
         return read_enum(plan, cell, out, err);

@@ -39,11 +39,22 @@ enum event_type {
     EVENT_PAYLOAD = 40,
     EVENT_HEARTBEAT_V2 = 41,
     EVENT_TAGGED_GTID = 42,
+    /* MariaDB's own. */
+    EVENT_ANNOTATE_ROWS = 160,
+    EVENT_BINLOG_CHECKPOINT = 161,
+    EVENT_MARIADB_GTID = 162,
+    EVENT_GTID_LIST = 163,
+    EVENT_START_ENCRYPTION = 164,
+    EVENT_COMPRESSED_QUERY = 165,
+    EVENT_COMPRESSED_WRITE_ROWS = 166,
+    EVENT_COMPRESSED_UPDATE_ROWS = 167,
+    EVENT_COMPRESSED_DELETE_ROWS = 168,
 };
 
 enum {
     EVENT_HEADER_BYTES = 19,
     EVENT_FIRST_OFFSET = 4, /* where a file's first event starts */
+    EVENT_XID_TEXT_BYTES = 288,
 };
 
 enum event_flag {
@@ -72,6 +83,11 @@ struct gtid_event {
     bool anonymous;
     struct gtid gtid;
     int64_t commit_us; /* on the server where it began; 0 if the server does not log it */
+
+    /* MariaDB's event also stands for the statement that opens the transaction. */
+    bool begins;      /* BEGIN or XA START; otherwise one statement follows */
+    bool ineffective; /* that statement is the start or the rollback of a two-phase ALTER */
+    char xid[EVENT_XID_TEXT_BYTES]; /* of XA START, as XA COMMIT will spell it; or empty */
 };
 
 /* A rotation's or a heartbeat's place. */
@@ -99,7 +115,7 @@ MUST_CHECK bool event_parse(struct binlog_format *format, struct span bytes, str
 /* The size that a header of EVENT_HEADER_BYTES gives for its whole event. */
 size_t event_size(const uint8_t *header);
 
-/* EVENT_GTID, EVENT_ANONYMOUS_GTID and EVENT_TAGGED_GTID. */
+/* EVENT_GTID, EVENT_ANONYMOUS_GTID, EVENT_TAGGED_GTID and EVENT_MARIADB_GTID. */
 MUST_CHECK bool event_gtid(const struct event *event, struct gtid_event *out, struct error *err);
 
 /* EVENT_ROTATE, EVENT_HEARTBEAT and EVENT_HEARTBEAT_V2. */

@@ -1,4 +1,6 @@
 /* The events that open a transaction and give its id. */
+#include <stdio.h>
+
 #include "mysql/binlog/event.h"
 
 /* Flags 1, UUID 16, number 8; since 5.7 a clock type 1 and two logical times of 8; since 8.0 the
@@ -97,12 +99,67 @@ static bool parse_tagged(struct cursor in, struct gtid_event *out)
     return true;
 }
 
+enum {
+    MARIADB_STANDALONE = 0x01,
+    MARIADB_HAS_COMMIT_ID = 0x02,
+    MARIADB_PREPARES_XA = 0x40,
+    MARIADB_COMPLETES_XA = 0x80,
+    MARIADB_EXTRA_STARTS_ALTER = 0x02,
+    MARIADB_EXTRA_ROLLS_BACK_ALTER = 0x08,
+    XID_PART_MAX_BYTES = 64,
+};
+
+/* The format 4, the sizes of the two parts 1 each, and the parts. */
+static bool parse_xid(struct cursor *in, char text[EVENT_XID_TEXT_BYTES])
+{
+    uint64_t format = 0;
+    const uint8_t *sizes = NULL;
+    if (!cursor_le(in, 4, &format) || !cursor_take(in, 2, &sizes))
+        return false;
+    for (size_t part = 0; part < 2; part++) {
+        const uint8_t *bytes = NULL;
+        if (sizes[part] > XID_PART_MAX_BYTES || !cursor_take(in, sizes[part], &bytes))
+            return false;
+        text = stpcpy(text, "X'");
+        for (size_t i = 0; i < sizes[part]; i++)
+            text += snprintf(text, sizeof "ff", "%02x", bytes[i]);
+        text = stpcpy(text, "',");
+    }
+    return snprintf(text, sizeof "4294967295", "%u", (uint32_t)format) > 0;
+}
+
+/* Number 8, domain 4, flags 1; as those say, a commit id 8 and an xid; since 10.6 more flags 1. */
+static bool parse_mariadb(const struct event *event, struct gtid_event *out)
+{
+    struct cursor in = event->body;
+    uint64_t number = 0;
+    uint64_t domain = 0;
+    uint8_t flags = 0;
+    uint8_t extra = 0;
+    if (!cursor_le(&in, 8, &number) || !cursor_le(&in, 4, &domain) || !cursor_byte(&in, &flags) ||
+        (flags & MARIADB_HAS_COMMIT_ID && !cursor_skip(&in, 8)) ||
+        (flags & (MARIADB_PREPARES_XA | MARIADB_COMPLETES_XA) && !parse_xid(&in, out->xid)) ||
+        (in.left && !cursor_byte(&in, &extra)))
+        return false;
+    if (!(flags & MARIADB_PREPARES_XA))
+        out->xid[0] = '\0';
+    out->gtid.mariadb = (struct domain_gtid){(uint32_t)domain, event->server_id, number};
+    out->begins = !(flags & MARIADB_STANDALONE);
+    out->ineffective = extra & (MARIADB_EXTRA_STARTS_ALTER | MARIADB_EXTRA_ROLLS_BACK_ALTER);
+    return number > 0;
+}
+
+static bool parse_mysql(const struct event *event, struct gtid_event *out)
+{
+    bool ok = event->type == EVENT_TAGGED_GTID ? parse_tagged(event->body, out)
+                                               : parse_plain(event->body, out);
+    return ok && (out->anonymous || (out->gtid.number >= 1 && out->gtid.number <= GTID_MAX_NUMBER));
+}
+
 bool event_gtid(const struct event *event, struct gtid_event *out, struct error *err)
 {
     *out = (struct gtid_event){.anonymous = event->type == EVENT_ANONYMOUS_GTID};
-    bool ok = event->type == EVENT_TAGGED_GTID ? parse_tagged(event->body, out)
-                                               : parse_plain(event->body, out);
-    if (!ok || (!out->anonymous && (out->gtid.number < 1 || out->gtid.number > GTID_MAX_NUMBER)))
+    if (!(event->type == EVENT_MARIADB_GTID ? parse_mariadb(event, out) : parse_mysql(event, out)))
         return error_set(err, ERROR_DATA, "a binlog GTID event is damaged or of an unknown form");
     return true;
 }

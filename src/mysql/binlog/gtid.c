@@ -110,7 +110,18 @@ static bool has_range(const struct gtid_set *set, const struct gtid *id, struct 
 
 void gtid_set_add(struct gtid_set *set, const struct gtid *gtid)
 {
-    add_range(set, gtid, (struct range){gtid->number, gtid->number + 1});
+    if (gtid->mariadb.number)
+        gtid_domains_raise(&set->domains, gtid->mariadb);
+    else
+        add_range(set, gtid, (struct range){gtid->number, gtid->number + 1});
+}
+
+void gtid_set_advance(struct gtid_set *set, const struct gtid *gtid)
+{
+    if (gtid->mariadb.number)
+        gtid_domains_put(&set->domains, gtid->mariadb);
+    else
+        gtid_set_add(set, gtid);
 }
 
 void gtid_set_add_all(struct gtid_set *set, const struct gtid_set *more)
@@ -118,10 +129,14 @@ void gtid_set_add_all(struct gtid_set *set, const struct gtid_set *more)
     for (size_t i = 0; i < more->origin_count; i++)
         for (size_t j = 0; j < more->origins[i].range_count; j++)
             add_range(set, &more->origins[i].id, more->origins[i].ranges[j]);
+    for (size_t i = 0; i < more->domains.count; i++)
+        gtid_domains_raise(&set->domains, more->domains.last[i]);
 }
 
 bool gtid_set_has(const struct gtid_set *set, const struct gtid *gtid)
 {
+    if (gtid->mariadb.number)
+        return gtid_domains_has(&set->domains, gtid->mariadb);
     return has_range(set, gtid, (struct range){gtid->number, gtid->number + 1});
 }
 
@@ -131,6 +146,9 @@ bool gtid_set_has_all(const struct gtid_set *set, const struct gtid_set *part)
         for (size_t j = 0; j < part->origins[i].range_count; j++)
             if (!has_range(set, &part->origins[i].id, part->origins[i].ranges[j]))
                 return false;
+    for (size_t i = 0; i < part->domains.count; i++)
+        if (!gtid_domains_has(&set->domains, part->domains.last[i]))
+            return false;
     return true;
 }
 
@@ -139,6 +157,7 @@ void gtid_set_free(struct gtid_set *set)
     for (size_t i = 0; i < set->origin_count; i++)
         free(set->origins[i].ranges);
     free(set->origins);
+    free(set->domains.last);
     *set = (struct gtid_set){0};
 }
 
@@ -157,7 +176,8 @@ bool gtid_take_tag(struct gtid *gtid, struct cursor *in, size_t size)
     return true;
 }
 
-/* Text: UUID:1-5:7:tag:1-2,UUID:3. A tag holds for the ranges after it. */
+/* Text: UUID:1-5:7:tag:1-2,UUID:3. A tag holds for the ranges after it. MariaDB's is
+ * 0-1-100,2-1-7. */
 
 #define WHITE_SPACE " \t\r\n"
 
@@ -217,13 +237,23 @@ static bool parse_origins_of_uuid(struct gtid_set *set, const char **text)
     return ends_in_range;
 }
 
+static bool parse_domain(struct gtid_set *set, const char **text)
+{
+    struct domain_gtid gtid;
+    if (!domain_gtid_parse(text, &gtid))
+        return false;
+    gtid_domains_raise(&set->domains, gtid);
+    return true;
+}
+
 bool gtid_set_parse(struct gtid_set *set, const char *text, struct error *err)
 {
     const char *next = text + strspn(text, WHITE_SPACE);
+    bool has_ranges = strchr(text, ':') != NULL;
     bool ok = true;
     if (*next) {
         do
-            ok = parse_origins_of_uuid(set, &next);
+            ok = has_ranges ? parse_origins_of_uuid(set, &next) : parse_domain(set, &next);
         while (ok && take_mark(&next, ','));
     }
     if (!ok || *next)
@@ -243,6 +273,7 @@ static void format_uuid(const uint8_t *uuid, struct buffer *out)
 
 void gtid_set_format(const struct gtid_set *set, struct buffer *out)
 {
+    gtid_domains_format(&set->domains, out);
     for (size_t i = 0; i < set->origin_count; i++) {
         const struct gtid_origin *origin = &set->origins[i];
         if (i == 0 || memcmp(origin[-1].id.uuid, origin->id.uuid, UUID_BYTES) != 0) {

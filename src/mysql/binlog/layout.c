@@ -55,6 +55,8 @@ static const struct {
     [LOGGED_CHAR] = {true, 2, 0},
     [LOGGED_VARCHAR] = {true, 2, 0},
     [LOGGED_BLOB] = {true, 1, 0},
+    [LOGGED_COMPRESSED_VARCHAR] = {true, 2, 0},
+    [LOGGED_COMPRESSED_BLOB] = {true, 1, 0},
     [LOGGED_JSON] = {true, 1, 0},
     [LOGGED_GEOMETRY] = {true, 1, 0},
     [LOGGED_VECTOR] = {true, 1, 0},
@@ -119,6 +121,16 @@ static bool parse_metadata(struct logged_column *column, struct cursor *metadata
     case LOGGED_VARCHAR:
         set_longest(column, (unsigned)both);
         return true;
+    case LOGGED_COMPRESSED_VARCHAR: /* its size counts a byte that says how it is stored */
+        set_longest(column, (unsigned)both);
+        column->size--;
+        column->type = LOGGED_VARCHAR;
+        column->compressed = true;
+        return both > 0;
+    case LOGGED_COMPRESSED_BLOB:
+        column->type = LOGGED_BLOB;
+        column->compressed = true;
+        __attribute__((fallthrough));
     case LOGGED_BLOB:
     case LOGGED_JSON:
     case LOGGED_GEOMETRY:

@@ -7,6 +7,7 @@
 struct logged_column {
     uint8_t type; /* enum logged_type */
     bool nullable;
+    bool compressed;    /* then `type` is the plain one */
     uint8_t size_bytes; /* a value follows its size, which takes this many bytes; or 0 */
     uint8_t precision;  /* DECIMAL: digits. BIT: bits. */
     uint8_t scale;      /* DECIMAL, and the time types: digits after the point. */

@@ -20,7 +20,9 @@ enum logged_type {
     LOGGED_TIMESTAMP = 17,
     LOGGED_DATETIME = 18,
     LOGGED_TIME = 19,
-    LOGGED_ARRAY = 20, /* the hidden column of a multi-valued index */
+    LOGGED_ARRAY = 20,            /* the hidden column of a multi-valued index */
+    LOGGED_COMPRESSED_BLOB = 140, /* this and the next are MariaDB's */
+    LOGGED_COMPRESSED_VARCHAR = 141,
     LOGGED_VECTOR = 242,
     LOGGED_JSON = 245,
     LOGGED_DECIMAL = 246,

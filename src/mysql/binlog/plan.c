@@ -51,6 +51,9 @@ static bool same_type(const struct logged_column *logged, const struct column *c
 {
     if (column->type == TYPE_GEOMETRY)
         return logged->type == LOGGED_GEOMETRY;
+    const struct fixed_text *fixed = fixed_text_find(column->source_type);
+    if (fixed)
+        return logged->type == LOGGED_CHAR && logged->size == fixed->stored_bytes;
     for (size_t i = 0; i < COUNT_OF(source_types); i++) {
         const struct source_type *type = &source_types[i];
         if (type->logged == logged->type && strcmp(type->name, column->source_type) == 0)
@@ -135,9 +138,11 @@ static bool plan_column(const struct planner *planner, const struct logged_colum
         return differs(column, "type", err);
     if (!same_charset(logged, charset))
         return differs(column, "charset", err);
-    if (!same_size(logged, column, charset))
+    plan->fixed_text = fixed_text_find(column->source_type);
+    if (!plan->fixed_text && !same_size(logged, column, charset))
         return differs(column, "size", err);
     plan->is_unsigned = column->is_unsigned;
+    plan->compressed = logged->compressed;
     plan->wrong_before_update = column->generated && logged->type == LOGGED_JSON &&
                                 planner->server_version < GENERATED_JSON_IS_RIGHT_SINCE;
     plan->charset = column->charset ? charset : NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mysql/binlog/charset.h"
+#include "mysql/binlog/fixed_text.h"
 #include "mysql/binlog/layout.h"
 
 struct column_plan {
@@ -12,6 +13,8 @@ struct column_plan {
     uint8_t scale;
     uint16_t size;
     bool is_unsigned;
+    bool compressed;
+    const struct fixed_text *fixed_text; /* NULL for most types */
     bool wrong_before_update;
     bool skipped;
     struct charset *charset;   /* NULL unless the values are text */

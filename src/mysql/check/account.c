@@ -59,7 +59,7 @@ void account_load(struct exam *exam)
     bool has_roles = false;
     for (size_t row = 0; row < exam->grants.row_count; row++)
         has_roles |= rules_grant_roles(grant_line(exam, row));
-    if (has_roles)
+    if (has_roles && !exam->server->mariadb)
         load_roles(exam);
 }
 
@@ -83,7 +83,8 @@ static const char *unused_name(struct exam *exam)
 
 const char *account_position_sql(const struct exam *exam)
 {
-    return exam->server->version >= 80200 ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS";
+    return server_is_mysql_since(exam->server, 80200) ? "SHOW BINARY LOG STATUS"
+                                                      : "SHOW MASTER STATUS";
 }
 
 bool account_sees_position(struct exam *exam, struct table_name on)
@@ -92,10 +93,12 @@ bool account_sees_position(struct exam *exam, struct table_name on)
     return exam_try(exam, account_position_sql(exam), NULL) != ER_SPECIFIC_ACCESS_DENIED_ERROR;
 }
 
-/* The list of replicas takes the same privilege as the binlog itself. */
+/* The list of replicas takes the same privilege as the binlog itself, except on MariaDB. */
 bool account_reads_binlog(struct exam *exam, struct table_name on)
 {
     (void)on;
+    if (exam->server->mariadb)
+        return granted_globally(exam, "REPLICATION SLAVE");
     const char *sql = exam->server->version >= 80022 ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS";
     return exam_try(exam, sql, NULL) != ER_SPECIFIC_ACCESS_DENIED_ERROR;
 }
@@ -150,21 +153,40 @@ bool account_selects_some_columns(struct exam *exam, struct table_name name)
     return !is_denial(try_select(exam, "1", name));
 }
 
-static bool passes_with_all_roles(struct exam *exam, privilege_test *test, struct table_name on)
+static bool passes_with(struct exam *exam, const char *roles, privilege_test *test,
+                        struct table_name on)
 {
     struct result grants = exam->grants;
-    set_role(exam, "ALL");
+    set_role(exam, roles);
     load_grants(exam);
     bool passes = test(exam, on);
-    set_role(exam, exam->active_roles);
+    set_role(exam, exam->active_roles ? exam->active_roles : "NONE");
     exam->grants = grants;
     return passes;
+}
+
+/* MariaDB has one role active at most, so another is of use only while none is. */
+static const char *mariadb_role_that_passes(struct exam *exam, privilege_test *test,
+                                            struct table_name on)
+{
+    struct result roles = exam_query(exam, "account",
+                                     "SELECT role_name FROM information_schema.applicable_roles "
+                                     "WHERE grantee = CURRENT_USER() AND CURRENT_ROLE() IS NULL");
+    for (size_t row = 0; row < roles.row_count; row++) {
+        const char *role = exam_quote(exam, result_text(&roles, row, 0));
+        if (passes_with(exam, role, test, on))
+            return role;
+    }
+    return NULL;
 }
 
 const char *account_fix(struct exam *exam, privilege_test *test, struct table_name on,
                         const char *privileges, const char *scope)
 {
-    if (exam->all_roles && passes_with_all_roles(exam, test, on))
+    const char *role = exam->server->mariadb ? mariadb_role_that_passes(exam, test, on) : NULL;
+    if (role)
+        return exam_text(exam, "SET DEFAULT ROLE %s FOR %s;", role, exam->account);
+    if (exam->all_roles && passes_with(exam, "ALL", test, on))
         return exam_text(exam, "SET DEFAULT ROLE %s TO %s;", exam->all_roles, exam->account);
     return exam_text(exam, "GRANT %s ON %s TO %s;", privileges, scope, exam->account);
 }

@@ -10,6 +10,7 @@
 
 enum {
     OLDEST_VERSION = 50700,
+    OLDEST_MARIADB_VERSION = 100500,
 };
 
 static void add_unconnected(struct report *report, const struct error *err)
@@ -32,19 +33,22 @@ static bool check_flavour(struct exam *exam)
     const char *comment = rows.row_count ? result_text(&rows, 0, 0) : NULL;
     const char *product = flavour_look_alike(server->version_text, comment);
     if (product) {
-        exam_fail(exam, "flavour", "Point source.url at a MySQL server, version 5.7 or later.",
+        exam_fail(exam, "flavour", "Point source.url at a MySQL or MariaDB server.",
                   "The server is %s (it reports version %s), which is not supported. It speaks "
                   "MySQL's protocol, but tailrace needs MySQL's own binlog.",
                   product, server->version_text);
         return false;
     }
-    if (server->version < OLDEST_VERSION) {
-        exam_fail(exam, "version", "Upgrade the server to MySQL 5.7 or later.",
-                  "MySQL %s is too old: tailrace reads the binlog of 5.7 and later.",
-                  server->version_text);
+    const char *name = server->mariadb ? "MariaDB" : "MySQL";
+    if (server->version < (server->mariadb ? OLDEST_MARIADB_VERSION : OLDEST_VERSION)) {
+        const char *oldest = server->mariadb ? "10.5" : "5.7";
+        exam_fail(exam, "version",
+                  exam_text(exam, "Upgrade the server to %s %s or later.", name, oldest),
+                  "%s %s is too old: tailrace reads the binlog of %s and later.", name,
+                  server->version_text, oldest);
         return false;
     }
-    exam_pass(exam, "version", "MySQL %s (%s).", server->version_text,
+    exam_pass(exam, "version", "%s %s (%s).", name, server->version_text,
               comment ? comment : "no version_comment");
     return !exam->lost;
 }

@@ -17,6 +17,7 @@ enum {
     REPLICATE_IGNORE_TABLE,
     REPLICATE_WILD_DO_TABLE,
     REPLICATE_WILD_IGNORE_TABLE,
+    MARIADB_LEADING_COLUMNS = 2, /* that SHOW ALL SLAVES STATUS has before those */
 };
 
 static const char *binlog_fix(struct exam *exam, const struct log_filter *filter, const char *db)
@@ -60,7 +61,7 @@ void filters_check_binlog(struct exam *exam)
 
 static const char *replica_word(const struct exam *exam)
 {
-    return exam->server->version >= 80022 ? "REPLICA" : "SLAVE";
+    return server_is_mysql_since(exam->server, 80022) ? "REPLICA" : "SLAVE";
 }
 
 static void check_logs_updates(struct exam *exam, bool is_replica)
@@ -82,14 +83,15 @@ static void check_logs_updates(struct exam *exam, bool is_replica)
 static bool every_channel_hides(const struct exam *exam, const struct result *channels,
                                 struct table_name name)
 {
+    size_t first = exam->server->mariadb ? MARIADB_LEADING_COLUMNS : 0;
     for (size_t row = 0; row < channels->row_count; row++) {
         struct log_filter filter = {
-            .do_db = result_text(channels, row, REPLICATE_DO_DB),
-            .ignore_db = result_text(channels, row, REPLICATE_IGNORE_DB),
-            .do_table = result_text(channels, row, REPLICATE_DO_TABLE),
-            .ignore_table = result_text(channels, row, REPLICATE_IGNORE_TABLE),
-            .wild_do_table = result_text(channels, row, REPLICATE_WILD_DO_TABLE),
-            .wild_ignore_table = result_text(channels, row, REPLICATE_WILD_IGNORE_TABLE),
+            .do_db = result_text(channels, row, first + REPLICATE_DO_DB),
+            .ignore_db = result_text(channels, row, first + REPLICATE_IGNORE_DB),
+            .do_table = result_text(channels, row, first + REPLICATE_DO_TABLE),
+            .ignore_table = result_text(channels, row, first + REPLICATE_IGNORE_TABLE),
+            .wild_do_table = result_text(channels, row, first + REPLICATE_WILD_DO_TABLE),
+            .wild_ignore_table = result_text(channels, row, first + REPLICATE_WILD_IGNORE_TABLE),
         };
         if (!rules_filter_hides(&filter, name, exam->server->fold_case))
             return false;
@@ -115,12 +117,37 @@ static void check_replica_filters(struct exam *exam, const struct result *channe
     culprits_free(&hidden);
 }
 
+/* MariaDB shows its sources only under a privilege that the stream does not need. */
+static void check_unseen_sources(struct exam *exam)
+{
+    struct result rows =
+        exam_query(exam, "log_replica_updates", "SHOW GLOBAL STATUS LIKE 'Slaves\\_running'");
+    const char *count = rows.row_count && rows.column_count == 2 ? result_text(&rows, 0, 1) : NULL;
+    bool running = count && strcmp(count, "0") != 0;
+    bool has_replicated = *exam_variable(exam, "gtid_slave_pos");
+    if (running || !has_replicated)
+        check_logs_updates(exam, running);
+    if (running || has_replicated)
+        exam_warn(exam, "replication_filters",
+                  exam_text(exam, "GRANT SLAVE MONITOR ON *.* TO %s;", exam->account),
+                  "The server is or was a replica, but %s lacks SLAVE MONITOR, so what it "
+                  "replicates could not be checked.",
+                  exam->account);
+}
+
 void filters_check_replica(struct exam *exam)
 {
+    bool mariadb = exam->server->mariadb;
+    const char *sql =
+        mariadb ? "SHOW ALL SLAVES STATUS" : exam_text(exam, "SHOW %s STATUS", replica_word(exam));
     struct result channels;
-    if (exam_try(exam, exam_text(exam, "SHOW %s STATUS", replica_word(exam)), &channels) != 0)
+    if (exam_try(exam, sql, &channels) != 0) {
+        if (mariadb)
+            check_unseen_sources(exam);
         return;
+    }
     check_logs_updates(exam, channels.row_count > 0);
-    if (channels.row_count && channels.column_count > REPLICATE_WILD_IGNORE_TABLE)
+    if (channels.row_count &&
+        channels.column_count > MARIADB_LEADING_COLUMNS + REPLICATE_WILD_IGNORE_TABLE)
         check_replica_filters(exam, &channels);
 }

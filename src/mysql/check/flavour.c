@@ -32,7 +32,6 @@ static const struct {
     {"Manticore", "Manticore Search"},
     {"Xpand", "MariaDB Xpand"},
     {"Clustrix", "Clustrix"},
-    {"MariaDB", "MariaDB"},
 };
 
 /* Only at the start of a word, so that a build named "multidb" is not TiDB. */

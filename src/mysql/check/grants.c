@@ -18,7 +18,8 @@ void grants_check_replication(struct exam *exam)
 {
     require_global(exam, "grant_replication_slave", account_reads_binlog, "REPLICATION SLAVE",
                    "read the binlog");
-    require_global(exam, "grant_replication_client", account_sees_position, "REPLICATION CLIENT",
+    require_global(exam, "grant_replication_client", account_sees_position,
+                   exam->server->mariadb ? "BINLOG MONITOR" : "REPLICATION CLIENT",
                    "see the binlog's position and filters");
 }
 

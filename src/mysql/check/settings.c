@@ -28,7 +28,7 @@ static const char *live_fix(struct exam *exam, const char *name, const char *val
 {
     if (on_rds(exam))
         return exam_text(exam, "Set %s = %s in the RDS parameter group.", name, value);
-    if (exam->server->version >= 80000)
+    if (server_is_mysql_since(exam->server, 80000))
         return exam_text(exam, "SET PERSIST %s = %s;", name, value);
     return exam_text(exam, "SET GLOBAL %s = %s; -- and set %s = %s under [mysqld] in my.cnf", name,
                      value, name, value);
@@ -98,7 +98,9 @@ static const char *gtid_fix(struct exam *exam)
 
 static void check_gtids(struct exam *exam)
 {
-    if (exam->server->gtids)
+    if (exam->server->mariadb)
+        exam_pass(exam, "gtid_mode", "MariaDB always logs GTIDs.");
+    else if (exam->server->gtids)
         exam_pass(exam, "gtid_mode", "gtid_mode is ON.");
     else
         exam_warn(exam, "gtid_mode", gtid_fix(exam),

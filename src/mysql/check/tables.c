@@ -102,6 +102,8 @@ void tables_load(struct exam *exam)
     for (size_t row = 0; row < rows.row_count; row++) {
         struct table_name name = row_name(&rows, row);
         bool is_view = strstr(result_text(&rows, row, 2), "VIEW");
+        if (strcmp(result_text(&rows, row, 2), "SEQUENCE") == 0)
+            continue;
         list_add(is_view ? &exam->views : &exam->tables, name);
         if (!is_view && is_wanted(exam, name))
             list_add(&exam->wanted, name);

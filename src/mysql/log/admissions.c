@@ -8,16 +8,31 @@
 #include "base/mem.h"
 #include "mysql/log/state.h"
 
+/* The caller holds the mutex. On MariaDB the place decides, and one byte into the open transaction
+ * stands for its end. */
+static void widen_start(const struct source_log *log, struct position *start)
+{
+    const struct position *read = &log->position;
+    const struct transaction *open = &log->transaction;
+    if (start->has_gtids && read->has_gtids)
+        gtid_set_add_all(&start->gtids, &read->gtids);
+    if (start->has_gtids && open->has_gtid)
+        gtid_set_add(&start->gtids, &open->gtid);
+    uint64_t offset = open->open ? open->start_offset + 1 : read->offset;
+    if (start->gtids.domains.count && read->file[0] &&
+        position_compare_places(read->file, offset, start->file, start->offset) > 0) {
+        memcpy(start->file, read->file, sizeof start->file);
+        start->offset = offset;
+    }
+}
+
 bool log_admit(struct source_log *log, struct schema *schema, uint64_t epoch,
                struct position *start, struct error *err)
 {
     pthread_mutex_lock(&log->mutex);
     bool same_server = log->attached && strcmp(log->position.server, start->server) == 0;
     if (same_server) {
-        if (start->has_gtids && log->position.has_gtids)
-            gtid_set_add_all(&start->gtids, &log->position.gtids);
-        if (start->has_gtids && log->transaction.has_gtid)
-            gtid_set_add(&start->gtids, &log->transaction.gtid);
+        widen_start(log, start);
         struct admission *admission = mem_new(1, sizeof *admission);
         admission->next = log->admissions;
         admission->schema = schema_hold(schema);

@@ -75,7 +75,8 @@ static bool choose_server(struct source_log *log, bool *gap, struct error *err)
 
 static bool restart_at_head(struct source_log *log, const struct error *cause, struct error *err)
 {
-    if (!dump_find_anchor(log->source->options, log->conn->host, log->stop, &log->head, err))
+    if (!dump_pin_gtids(log->conn->client, &log->head, err) ||
+        !dump_find_anchor(log->source->options, log->conn->host, log->stop, &log->head, err))
         return false;
     bool had_position = log->has_position;
     pthread_mutex_lock(&log->mutex);
@@ -92,12 +93,22 @@ static bool restart_at_head(struct source_log *log, const struct error *cause, s
     return !had_position || log->listener.record(log->listener.context, &record, err);
 }
 
+/* MariaDB's GTIDs could make a transaction on the next server look older than a copy. */
+static void forget_passed_starts(struct source_log *log)
+{
+    size_t at = 0;
+    for (struct followed *table; (table = registry_next(&log->registry, &at));)
+        if (table->has_start && position_covers(&log->position, &table->start))
+            table->has_start = false;
+}
+
 /* On another server only the GTIDs hold, until its log says where they are. */
 static void adopt_server(struct source_log *log)
 {
     struct position *position = &log->position;
     pthread_mutex_lock(&log->mutex);
     if (strcmp(position->server, log->head.server) != 0) {
+        forget_passed_starts(log);
         memcpy(position->server, log->head.server, sizeof position->server);
         position->file[0] = position->anchor.file[0] = '\0';
         position->offset = 0;

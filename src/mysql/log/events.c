@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "mysql/binlog/inflate.h"
 #include "mysql/log/state.h"
 
 /* An event's header has only the low half of its offset, and a file can pass 4 GB. */
@@ -53,6 +54,10 @@ static bool begin(struct source_log *log, const struct event *event, struct erro
         return error_set(err, ERROR_DATA, "a transaction in the binlog has no end");
     transaction_begin(log, gtid.anonymous ? NULL : &gtid.gtid,
                       gtid.commit_us ? gtid.commit_us : (int64_t)event->time_s * 1000000);
+    log->transaction.compound = gtid.begins;
+    log->transaction.ineffective = gtid.ineffective;
+    if (gtid.xid[0])
+        log->transaction.xid = arena_strdup(&log->transaction.arena, gtid.xid);
     return true;
 }
 
@@ -77,6 +82,8 @@ static bool read_part(struct source_log *log, const struct event *event, struct 
         return changes_map(log, event, err);
     case EVENT_QUERY:
     case EVENT_EXECUTE_LOAD:
+        if (log->transaction.ineffective)
+            return transaction_commit(log, err);
         return statements_read(log, event, err);
     case EVENT_XID:
         return transaction_commit(log, err);
@@ -93,6 +100,7 @@ static bool read_part(struct source_log *log, const struct event *event, struct 
     case EVENT_DELETE_FILE:
     case EVENT_IGNORABLE:
     case EVENT_ROWS_QUERY:
+    case EVENT_ANNOTATE_ROWS:
     case EVENT_TRANSACTION_CONTEXT:
     case EVENT_VIEW_CHANGE:
         return true;
@@ -127,6 +135,10 @@ bool events_read(struct source_log *log, struct span bytes, struct error *err)
     if (event.type == EVENT_ROTATE || event.type == EVENT_HEARTBEAT ||
         event.type == EVENT_HEARTBEAT_V2)
         return read_place(log, &event, err);
+    if (event.type == EVENT_START_ENCRYPTION) /* is sent even when the dump starts after it */
+        return true;
+    if (inflate_is_event(event.type) && !inflate_event(&log->format, &event, &log->inflated, err))
+        return false;
     log->event = bytes;
     if (event.end_offset)
         log->offset = widen(log->offset, event.end_offset);
@@ -135,10 +147,13 @@ bool events_read(struct source_log *log, struct span bytes, struct error *err)
         return adopt_gtids(log, &event, err) && transaction_pass(log, 0, err);
     case EVENT_FORMAT:
     case EVENT_STOP:
+    case EVENT_GTID_LIST:
+    case EVENT_BINLOG_CHECKPOINT:
         return transaction_pass(log, 0, err);
     case EVENT_GTID:
     case EVENT_ANONYMOUS_GTID:
     case EVENT_TAGGED_GTID:
+    case EVENT_MARIADB_GTID:
         return begin(log, &event, err);
     case EVENT_PAYLOAD:
         return read_payload(log, &event, err);

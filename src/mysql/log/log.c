@@ -66,6 +66,7 @@ void log_free(struct source_log *log)
     buffer_free(&log->transaction.xa_names);
     charsets_free(log->charsets);
     payload_free(log->payload);
+    buffer_free(&log->inflated);
     position_free(&log->position);
     position_free(&log->head);
     arena_free(&log->transaction.arena);

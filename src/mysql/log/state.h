@@ -42,9 +42,10 @@ struct transaction {
     struct gtid gtid;
     uint64_t start_offset;
     int64_t commit_us;
-    bool compound;   /* it has a BEGIN, so it lasts until its end is logged */
-    bool unbounded;  /* it may have changed tables that it did not name */
-    const char *xid; /* NULL unless it is an XA transaction */
+    bool compound;    /* it has a BEGIN, so it lasts until its end is logged */
+    bool ineffective; /* its statement changes nothing */
+    bool unbounded;   /* it may have changed tables that it did not name */
+    const char *xid;  /* NULL unless it is an XA transaction */
     struct buffer xa_names;
     struct arena arena;
     struct mention *mentions;
@@ -61,7 +62,7 @@ struct source_log {
     bool attached;
     bool has_position;
     struct position position;       /* after the last commit */
-    struct transaction transaction; /* only `open`, `has_gtid` and `gtid` */
+    struct transaction transaction; /* only `open`, `has_gtid`, `gtid` and `start_offset` */
     struct admission *admissions;
 
     /* The connection. */
@@ -84,7 +85,8 @@ struct source_log {
     struct buffer superseded; /* epochs that an admission ended, until a commit tells of them */
     struct charsets *charsets;
     struct payload *payload;
-    struct arena scratch; /* for one row or statement */
+    struct buffer inflated; /* the body of a compressed event */
+    struct arena scratch;   /* for one row or statement */
     struct buffer text;
 };
 

@@ -12,8 +12,8 @@ void transaction_begin(struct source_log *log, const struct gtid *gtid, int64_t 
     transaction->has_gtid = gtid != NULL;
     if (gtid)
         transaction->gtid = *gtid;
-    pthread_mutex_unlock(&log->mutex);
     transaction->start_offset = log->offset - log->event.size;
+    pthread_mutex_unlock(&log->mutex);
     transaction->commit_us = commit_us;
 }
 
@@ -24,7 +24,7 @@ static void reset(struct transaction *transaction)
         mem_replace(&mention->table->lost, NULL);
     arena_reset(&transaction->arena);
     transaction->open = transaction->has_gtid = false;
-    transaction->compound = transaction->unbounded = false;
+    transaction->compound = transaction->ineffective = transaction->unbounded = false;
     transaction->xid = NULL;
     transaction->xa_names.size = 0;
     transaction->mentions = NULL;
@@ -48,11 +48,11 @@ bool transaction_concerns(const struct source_log *log, const struct followed *t
         return false;
     if (!table->has_start)
         return true;
-    if (start->has_gtids && transaction->has_gtid)
+    bool same_server = strcmp(start->server, log->position.server) == 0;
+    if (start->has_gtids && transaction->has_gtid && !(same_server && log->format.mariadb))
         return !gtid_set_has(&start->gtids, &transaction->gtid);
-    return strcmp(start->server, log->position.server) != 0 ||
-           position_compare_places(log->file, transaction->start_offset, start->file,
-                                   start->offset) >= 0;
+    return !same_server || position_compare_places(log->file, transaction->start_offset,
+                                                   start->file, start->offset) >= 0;
 }
 
 void transaction_lose(struct source_log *log, struct followed *table, const char *reason)
@@ -106,12 +106,16 @@ static bool tell_losses(struct source_log *log, struct error *err)
     return true;
 }
 
-/* A dump by GTID starts at the top of a file, which may be behind the position. The caller holds
- * the mutex. */
+/* A dump by GTID starts at the top of a file, which may be behind the position. MariaDB is later
+ * asked for the place itself, so on a new server there is none until all that the GTIDs cover is
+ * surely passed. The caller holds the mutex. */
 static void advance_place(struct source_log *log)
 {
     struct position *position = &log->position;
     if (position_compare_places(log->file, log->offset, position->file, position->offset) <= 0)
+        return;
+    if (client_server(log->conn->client)->mariadb && !position->file[0] &&
+        position_compare_places(log->file, log->offset, log->head.file, log->head.offset) < 0)
         return;
     memcpy(position->file, log->file, sizeof log->file);
     position->offset = log->offset;
@@ -132,10 +136,11 @@ bool transaction_commit(struct source_log *log, struct error *err)
     if (!tell_losses(log, err))
         return false;
     pthread_mutex_lock(&log->mutex);
-    /* After a transaction that has no GTID, the set no longer says what was read. */
-    position->has_gtids = position->has_gtids && transaction->has_gtid;
-    if (position->has_gtids)
-        gtid_set_add(&position->gtids, &transaction->gtid);
+    /* After a transaction that has no GTID, the set no longer says what was read. On MariaDB only
+     * an incident has none. */
+    position->has_gtids = position->has_gtids && (transaction->has_gtid || log->format.mariadb);
+    if (position->has_gtids && transaction->has_gtid)
+        gtid_set_advance(&position->gtids, &transaction->gtid);
     advance_place(log);
     memcpy(position->anchor.file, log->file, sizeof log->file);
     position->anchor.offset = log->offset - log->event.size;

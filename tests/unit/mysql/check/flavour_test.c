@@ -14,6 +14,7 @@ static void builds_of_mysql_pass(void **state)
     assert_null(flavour_look_alike("8.0.31-google", "(Google)"));
     assert_null(flavour_look_alike("5.7.44-log", NULL));
     assert_null(flavour_look_alike("8.0.33-multidb", ""));
+    assert_null(flavour_look_alike("10.11.6-MariaDB", "Debian 12"));
 }
 
 static void either_text_names_a_look_alike(void **state)
@@ -23,7 +24,6 @@ static void either_text_names_a_look_alike(void **state)
     assert_string_equal(flavour_look_alike("5.7.25-OceanBase_CE-v4.2", ""), "OceanBase");
     assert_string_equal(flavour_look_alike("5.7.99", "Doris version 2.1"), "Apache Doris");
     assert_string_equal(flavour_look_alike("5.5.30", "(ProxySQL Admin Module)"), "ProxySQL");
-    assert_string_equal(flavour_look_alike("5.5.5-10.11.6-MariaDB", "Debian 12"), "MariaDB");
 }
 
 static void a_product_wins_over_what_it_poses_as(void **state)
