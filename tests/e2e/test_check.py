@@ -322,11 +322,18 @@ def test_cascades(check, source):
     child = "CREATE TABLE app.{} (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES t (id) {})"
     source.sql(child.format("plain", ""), child.format("nulled", "ON UPDATE SET NULL"))
     source.sql(child.format("deleted", "ON DELETE CASCADE"))
-    assert "foreign_key_cascades" not in check("app.t,app.plain").problems()
-    if source.version >= (9, 6):
-        assert "foreign_key_cascades" not in check().problems()
-    else:
-        check().one("foreign_key_cascades", "warn", "app.nulled", "app.deleted")
+    check().one("foreign_key_cascades", "pass", "app.nulled", "app.deleted")
+    assert "cascade_lock" not in check("app.t,app.plain").problems()
+    if source.gtid:
+        assert "LOCK TABLES" in check().one("cascade_lock", "warn", "app.nulled")["fix"]
+    if source.version[0] == 9:  # which logs its cascades
+        return
+    source.sql("CREATE DATABASE other", "CREATE TABLE other.t (id INT PRIMARY KEY)")
+    source.sql(child.format("far", "ON DELETE CASCADE").replace(" t ", " other.t "))
+    source.sql(child.format("leaf", "ON DELETE CASCADE").replace(" t ", " deleted "))
+    check("app.leaf").one("foreign_key_cascades", "warn", "not captured: app.deleted")
+    source.sql(check("app.far").one("foreign_key_cascades", "warn", "other.t")["fix"])
+    check("app.far").one("foreign_key_cascades", "pass", "app.far")
 
 
 def test_a_server_with_everything_wrong(lab, source, new_mysql):

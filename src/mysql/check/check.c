@@ -2,6 +2,7 @@
 #include "mysql/check.h"
 
 #include "mysql/check/account.h"
+#include "mysql/check/cascades.h"
 #include "mysql/check/filters.h"
 #include "mysql/check/flavour.h"
 #include "mysql/check/grants.h"
@@ -78,7 +79,7 @@ static void check_server(struct exam *exam)
     if (exam->spare)
         return;
     tables_check_keys(exam);
-    tables_check_cascades(exam);
+    cascades_check(exam);
 }
 
 /* Returns whether the host answered to the end. If not, the last finding says why. */

@@ -122,7 +122,7 @@ void grants_check_select(struct exam *exam)
 
 /* Only one database-level grant applies to a database. A new one could take the place of a
  * wildcard's, so it repeats SELECT. */
-static const char *lock_fix(struct exam *exam, struct table_name db)
+const char *grants_lock_fix(struct exam *exam, struct table_name db)
 {
     return account_fix(exam, account_locks_db, db,
                        account_selects_db(exam, db) ? "SELECT, LOCK TABLES" : "LOCK TABLES",
@@ -189,7 +189,7 @@ void grants_check_lock(struct exam *exam)
         for (size_t i = 0; i < exam->dbs.count; i++) {
             struct table_name db = {exam->dbs.names[i].db, "*"};
             if (!account_locks_db(exam, db))
-                culprits_add(exam, &unlockable, db, lock_fix(exam, db));
+                culprits_add(exam, &unlockable, db, grants_lock_fix(exam, db));
         }
         check_table_locks(exam, &unlockable);
         culprits_free(&unlockable);

@@ -12,3 +12,6 @@ void grants_check_lock(struct exam *exam);
 /* The SQL that lets the account read what a pattern names, or NULL if it may already. The
  * pattern's database has no wildcard. */
 const char *grants_select_fix(struct exam *exam, struct table_name pattern);
+
+/* The SQL that lets the account lock the tables of a database. */
+const char *grants_lock_fix(struct exam *exam, struct table_name db);

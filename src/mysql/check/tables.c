@@ -243,29 +243,3 @@ void tables_check_keys(struct exam *exam)
     buffer_free(&key);
     map_free(&keyed, NULL);
 }
-
-void tables_check_cascades(struct exam *exam)
-{
-    /* From 9.6 the server performs cascades above InnoDB, and logs them, unless this is ON. */
-    if (exam_variable_is(exam, "innodb_native_foreign_keys", "OFF"))
-        return;
-    struct result rows = query_dbs(
-        exam, "foreign_key_cascades",
-        "SELECT DISTINCT CAST(constraint_schema AS BINARY), CAST(table_name AS BINARY) "
-        "FROM information_schema.referential_constraints WHERE constraint_schema",
-        exam->dbs,
-        "AND (delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL'))");
-    struct culprits children = {0};
-    for (size_t row = 0; row < rows.row_count; row++)
-        if (is_wanted(exam, row_name(&rows, row)))
-            culprits_add(exam, &children, row_name(&rows, row), NULL);
-    if (children.count)
-        exam_warn(exam, "foreign_key_cascades",
-                  "Make those foreign keys ON DELETE RESTRICT ON UPDATE RESTRICT, or use MySQL 9.6 "
-                  "or later with innodb_native_foreign_keys = OFF. Until then, run `tailrace "
-                  "resnapshot TABLE` after a cascade.",
-                  "Foreign keys cascade into %s. InnoDB does not log the rows that CASCADE or SET "
-                  "NULL changes, so the warehouse keeps them as they were.",
-                  children.names);
-    culprits_free(&children);
-}

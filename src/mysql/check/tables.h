@@ -8,4 +8,3 @@ void tables_load(struct exam *exam);
 
 void tables_check_patterns(struct exam *exam);
 void tables_check_keys(struct exam *exam);
-void tables_check_cascades(struct exam *exam);

@@ -20,12 +20,13 @@ void cascades_map(struct family *family, const struct table_map *map)
 
 static void find_effects(struct source_log *log, struct family *family)
 {
-    struct followed *const *heirs = (struct followed *const *)(const void *)family->heirs.bytes;
     struct buffer *now = &log->text;
     now->size = 0;
-    for (size_t i = 0; i < family->heirs.size / sizeof(struct followed *); i++)
-        if (transaction_concerns(log, heirs[i]))
-            buffer_add(now, (const void *)&heirs[i], sizeof(struct followed *));
+    for (size_t i = 0; i < family_heir_count(family); i++) {
+        struct followed *heir = family_heir(family, i);
+        if (transaction_concerns(log, heir))
+            buffer_add(now, (const void *)&heir, sizeof(struct followed *));
+    }
     if (now->size && now->size == family->concerned.size &&
         memcmp(now->bytes, family->concerned.bytes, now->size) == 0)
         return;

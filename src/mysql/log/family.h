@@ -14,6 +14,16 @@ struct family {
     struct row_decoder *decoder; /* of the referenced columns alone */
 };
 
+static inline size_t family_heir_count(const struct family *family)
+{
+    return family->heirs.size / sizeof(struct followed *);
+}
+
+static inline struct followed *family_heir(const struct family *family, size_t i)
+{
+    return ((struct followed *const *)(const void *)family->heirs.bytes)[i];
+}
+
 /* NULL unless the table has heirs. A family lives until families_clear. */
 struct family *family_find(struct registry *registry, struct table_name name);
 

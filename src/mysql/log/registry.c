@@ -5,10 +5,15 @@
 #include "base/mem.h"
 #include "mysql/log/family.h"
 
-struct followed *registry_get(struct registry *registry, struct table_name name)
+struct followed *registry_find(struct registry *registry, struct table_name name)
 {
     table_name_key(name, &registry->key);
-    struct followed *table = map_get(&registry->by_name, registry->key.bytes, registry->key.size);
+    return map_get(&registry->by_name, registry->key.bytes, registry->key.size);
+}
+
+struct followed *registry_get(struct registry *registry, struct table_name name)
+{
+    struct followed *table = registry_find(registry, name);
     if (!table) {
         table = mem_new(1, sizeof *table);
         table->registry = registry;

@@ -38,7 +38,10 @@ struct registry {
 /* Never NULL; the entry lives until registry_forget or registry_clear. */
 struct followed *registry_get(struct registry *registry, struct table_name name);
 
-/* In no order: start with *at = 0, and stop at NULL. No other call meanwhile. */
+/* NULL if there is no entry. */
+struct followed *registry_find(struct registry *registry, struct table_name name);
+
+/* In no order: start with *at = 0, and stop at NULL. No entry is added or freed meanwhile. */
 struct followed *registry_next(const struct registry *registry, size_t *at);
 
 /* Frees the entry of a table that is gone, unless it has ever had an epoch. */

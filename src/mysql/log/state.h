@@ -137,6 +137,24 @@ MUST_CHECK bool definitions_follow(struct source_log *log, const struct statemen
 MUST_CHECK bool definitions_drop_database(struct source_log *log, const char *db,
                                           struct error *err);
 
+/* ancestors.c: what DDL does to the tables below the ones that it names. */
+
+/* Whether it is of a kind that can change a definition. */
+bool ancestors_heed(const struct statement *statement);
+
+/* Comes before definitions.c sees the statement, and renames the parents in all foreign keys. */
+MUST_CHECK bool ancestors_follow(struct source_log *log, const struct statement *statement,
+                                 struct span text, const struct dialect *dialect,
+                                 struct error *err);
+
+/* Comes after it, and gives an altered table the ancestors of its new keys. */
+MUST_CHECK bool ancestors_complete(struct source_log *log, const struct statement *statement,
+                                   struct error *err);
+
+/* lookahead.c: an ancestor's definition after the last event, from the catalog. NULL if the binlog
+ * from there on leaves a doubt. */
+struct schema *lookahead_read(struct source_log *log, struct table_name name, struct error *err);
+
 /* xa.c: a table that the open XA transaction writes; its preparation; another one's outcome. */
 void xa_note_table(struct source_log *log, struct table_name name);
 MUST_CHECK bool xa_prepare(struct source_log *log, struct error *err);

@@ -1,0 +1,112 @@
+"""Cascades that cost a copy, and copies that meet cascades. The rest are in tests/cases/cascades."""
+
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from lab import require_equal
+
+CHILD = (
+    "CREATE TABLE {} (id INT PRIMARY KEY, up INT, "
+    "FOREIGN KEY (up) REFERENCES {} (id) ON DELETE CASCADE ON UPDATE CASCADE)"
+)
+
+
+def make_chain(source, *names):
+    source.sql(f"CREATE TABLE {names[0]} (id INT PRIMARY KEY, up INT)")
+    source.sql(*(CHILD.format(child, parent) for parent, child in itertools.pairwise(names)))
+    source.sql(*(f"INSERT INTO {name} VALUES (1, 1), (2, 2), (3, 3)" for name in names))
+
+
+def copied_again(agent):
+    return {table["name"] for table in agent.tables() if table["copies"] > 1}
+
+
+def test_what_cannot_be_performed_is_copied(source, new_agent):
+    source.sql("CREATE DATABASE hidden", "CREATE DATABASE shown", "GRANT SELECT ON shown.* TO cdc")
+    make_chain(source, "hidden.p", "app.c_unreadable")
+    make_chain(source, "shown.p", "app.c_far")
+    make_chain(source, "app.top", "app.middle", "app.c_cut_off", "app.c_below")
+    make_chain(source, "app.top2", "app.middle2", "app.c_not_reached")
+    make_chain(source, "app.twice", "app.c_altered_twice")
+    source.sql(
+        "CREATE TABLE app.coded (id INT PRIMARY KEY, code INT UNIQUE)",
+        "CREATE TABLE app.c_partial (id INT PRIMARY KEY, code INT, "
+        "FOREIGN KEY (code) REFERENCES app.coded (code) ON DELETE CASCADE)",
+        "CREATE TABLE app.c_generated (id INT PRIMARY KEY, up INT, next INT AS (up + 1), "
+        "FOREIGN KEY (up) REFERENCES app.top2 (id) ON UPDATE SET NULL)",
+        "INSERT INTO app.coded VALUES (1, 10)",
+        "INSERT INTO app.c_partial VALUES (1, 10)",
+        "INSERT INTO app.c_generated (id, up) VALUES (1, 1)",
+    )
+    agent = new_agent("app.c_*")
+    agent.catch_up()
+    source.sql(
+        "DELETE FROM hidden.p WHERE id = 1",
+        "DELETE FROM shown.p WHERE id = 1",
+        "DELETE FROM app.top WHERE id = 1",
+        "UPDATE app.top2 SET id = 10 WHERE id = 1",
+        "ALTER TABLE app.twice MODIFY up TINYINT",
+        "DELETE FROM app.twice WHERE id = 1",
+        "ALTER TABLE app.twice MODIFY up INT FIRST",
+        "SET binlog_row_image = MINIMAL",
+        "DELETE FROM app.coded",
+    )
+    agent.catch_up()
+    require_equal(source, agent, "app.c_*")
+    if source.version[0] != 9:  # which logs its cascades
+        lost = ("unreadable", "cut_off", "below", "altered_twice", "partial", "generated")
+        assert copied_again(agent) == {f"app.c_{name}" for name in lost}
+
+
+@contextmanager
+def cascading(source):
+    """Adds families, and renumbers or deletes earlier ones, until the block ends."""
+    done = threading.Event()
+
+    def write():
+        with source.connect("app") as session:
+            for n in itertools.takewhile(lambda _: not done.wait(0.002), itertools.count(10)):
+                for statement in (
+                    f"INSERT INTO top VALUES ({n}, 0)",
+                    f"INSERT INTO middle VALUES ({n}, {n})",
+                    f"INSERT INTO leaf VALUES ({n}, {n})",
+                    f"DELETE FROM top WHERE id = {n - 5} AND id % 2",
+                    f"UPDATE top SET id = -id WHERE id = {n - 7}",
+                    f"UPDATE middle SET id = -id WHERE id = {n - 3} AND id % 3",
+                ):
+                    session.cursor().execute(statement)
+
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(write)
+        try:
+            yield
+        finally:
+            done.set()
+        writer.result()
+
+
+@pytest.mark.parametrize("lock", ["tables", "global", "none"])
+def test_copies_during_cascades(source, new_agent, lock):
+    if lock == "none" and not source.gtid:
+        pytest.skip("needs GTIDs")
+    source.sql("GRANT LOCK TABLES ON app.* TO cdc")
+    make_chain(source, "app.top", "app.middle", "app.leaf")
+    agent = new_agent("app.*", f'snapshot = {{ lock = "{lock}"; }};')
+    agent.start()
+    for table in (None, "app.top", "app.leaf", "app.middle"):
+        with cascading(source):
+            if table:
+                agent.call("resnapshot", table)
+            agent.wait()
+            if table == "app.leaf":
+                agent.kill()
+                agent.start()
+                agent.wait()
+        agent.wait()
+        require_equal(source, agent)
+        if table == "app.top" and lock != "none":
+            assert copied_again(agent) == {"app.top"}
