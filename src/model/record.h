@@ -42,7 +42,8 @@ enum record_kind {
 #define ORIGIN_NONE SIZE_MAX
 
 /* A table that a cascade goes on to, through its foreign keys to the table `via`. That is the
- * record's own table or an earlier entry's. A table that refers to itself is listed too. */
+ * record's own table or another entry's. A table that refers to itself is listed too. One with
+ * several such parents has an entry for each, side by side. */
 struct reach {
     uint64_t epoch;
     uint64_t via;

@@ -11,6 +11,11 @@ bool cascade_is_record(const struct record *record)
     return record->kind == RECORD_CASCADE_DELETE || record->kind == RECORD_CASCADE_UPDATE;
 }
 
+static bool is_repeat(const struct record *record, size_t i)
+{
+    return i > 0 && record->reach[i].epoch == record->reach[i - 1].epoch;
+}
+
 bool cascade_perform(struct session *session, const struct record *record, int64_t version,
                      struct error *err)
 {
@@ -19,7 +24,7 @@ bool cascade_perform(struct session *session, const struct record *record, int64
     ids->size = 0;
     for (size_t i = 0; i < record->reach_count; i++) {
         const struct entry *entry = tables_by_epoch(session, record->reach[i].epoch);
-        if (entry)
+        if (entry && !is_repeat(record, i))
             buffer_add(ids, &entry->table->id, sizeof entry->table->id);
     }
     return !first ||
@@ -71,7 +76,7 @@ bool cascade_apply(struct session *session, const struct record *record, struct 
     for (size_t i = 0; i <= record->reach_count; i++) {
         uint64_t epoch = i ? record->reach[i - 1].epoch : record->epoch;
         struct entry *entry = tables_by_epoch(session, epoch);
-        if (entry && (i == 0 || epoch != record->epoch)) {
+        if (entry && (i == 0 || (epoch != record->epoch && !is_repeat(record, i - 1)))) {
             buffer_add(list, (const void *)&entry, sizeof(struct entry *));
             parking = parking || entry->table->state == TABLE_COPYING;
         }

@@ -86,23 +86,25 @@ static void report(struct findings *findings)
     bool unreadable = !logged && findings->unreadable.count;
     bool uncaptured = !logged && findings->uncaptured.count;
     if (unreadable)
-        exam_warn(exam, NAME, buffer_text(&findings->unreadable.fixes),
-                  "Cascades come from %s, on which %s lacks SELECT. Each delete or update there "
-                  "has the tables below copied again, and a cascade that starts above it is missed.",
-                  findings->unreadable.names, exam->account);
+        exam_warn(
+            exam, NAME, buffer_text(&findings->unreadable.fixes),
+            "Cascades come from %s, on which %s lacks SELECT. Each delete or update there "
+            "has the tables below copied again, and a cascade that starts above it is missed.",
+            findings->unreadable.names, exam->account);
     if (uncaptured)
         exam_warn(exam, NAME, exam_text(exam, "Capture %s too.", findings->uncaptured.names),
                   "Cascades can pass through tables that are not captured: %s. Each one that does "
                   "has the tables below copied again.",
                   findings->uncaptured.names);
     if (findings->unlockable.count)
-        exam_warn(exam, "cascade_lock", buffer_text(&findings->unlockable.fixes),
-                  "Foreign keys cascade into %s, so unlike other tables a copy %s",
-                  findings->unlockable.names,
-                  account_flushes(exam, (struct table_name){"", ""})
-                      ? "will start under FLUSH TABLES WITH READ LOCK, which briefly stops every "
-                        "write on the server."
-                      : "that takes no lock must start again if a cascade meets its first moments.");
+        exam_warn(
+            exam, "cascade_lock", buffer_text(&findings->unlockable.fixes),
+            "Foreign keys cascade into %s, so unlike other tables a copy %s",
+            findings->unlockable.names,
+            account_flushes(exam, (struct table_name){"", ""})
+                ? "will start under FLUSH TABLES WITH READ LOCK, which briefly stops every "
+                  "write on the server."
+                : "that takes no lock must start again if a cascade meets its first moments.");
     if (!unreadable && !uncaptured && findings->children.count)
         exam_pass(exam, NAME, "Cascades into %s are %s.", findings->children.names,
                   logged ? "in the binlog" : "performed in the warehouse");

@@ -52,7 +52,8 @@ static bool names(const struct revision *revision, struct table_name name)
 
 static bool drops(const struct revision *revision, struct table_name name)
 {
-    return (revision->kind == STATEMENT_DROP_TABLE || revision->dropped_db) && names(revision, name);
+    return (revision->kind == STATEMENT_DROP_TABLE || revision->dropped_db) &&
+           names(revision, name);
 }
 
 static bool alters(const struct revision *revision, struct table_name old)

@@ -16,8 +16,8 @@ struct node {
     /* For one walk. */
     bool reached;
     bool deleted;
-    bool *set;        /* for each column */
-    struct node *via; /* the first table from which a further key led here */
+    bool *set;         /* for each column */
+    struct edge *ways; /* the further keys that led here */
     const char *lost;
 };
 
@@ -27,6 +27,7 @@ struct edge {
     struct node *child;
     const struct foreign_key *key;
     size_t *parent_columns;
+    struct edge *next_way;
 };
 
 struct graph {
@@ -35,6 +36,7 @@ struct graph {
     struct buffer key;
     struct node **reached; /* in order */
     size_t reached_count;
+    size_t way_count;
     bool moved; /* a mark has changed */
 };
 
@@ -95,8 +97,11 @@ static void add_edges(struct graph *graph, struct node *child)
             (parent->schema->engine && strcasecmp(parent->schema->engine, "InnoDB") != 0))
             continue;
         struct edge *edge = arena_new(graph->arena, 1, sizeof *edge);
-        *edge = (struct edge){NULL, parent, child, key,
-                              find_parent_columns(graph->arena, parent->schema, key)};
+        *edge =
+            (struct edge){.parent = parent,
+                          .child = child,
+                          .key = key,
+                          .parent_columns = find_parent_columns(graph->arena, parent->schema, key)};
         struct edge **link = &parent->edges;
         while (*link && comes_before(*link, edge))
             link = &(*link)->next;
@@ -232,19 +237,29 @@ static bool acts_on_update(const struct edge *edge)
     return edge->key->on_update != KEY_ACTION_NONE && edge->child != edge->parent;
 }
 
+static void add_way(struct graph *graph, struct edge *edge)
+{
+    for (const struct edge *way = edge->child->ways; way; way = way->next_way)
+        if (way->parent == edge->parent)
+            return;
+    edge->next_way = edge->child->ways;
+    edge->child->ways = edge;
+    graph->way_count++;
+}
+
 static void spread(struct graph *graph, struct node *node)
 {
-    for (const struct edge *edge = node->edges; edge; edge = edge->next) {
+    for (struct edge *edge = node->edges; edge; edge = edge->next) {
         bool deletes = node->deleted && edge->key->on_delete != KEY_ACTION_NONE;
         bool updates = acts_on_update(edge) && sets_referenced(edge);
         if (deletes)
             cross(graph, edge, true);
         if (updates)
             cross(graph, edge, false);
-        if (deletes || updates)
+        if (deletes || updates) {
             lose(graph, edge->child, node->lost);
-        if ((deletes || updates) && !edge->child->via)
-            edge->child->via = node;
+            add_way(graph, edge);
+        }
     }
 }
 
@@ -253,7 +268,7 @@ static void collect(struct graph *graph, struct outcome *out)
 {
     size_t count = graph->reached_count;
     out->tables = (struct followed **)arena_new(graph->arena, count, sizeof(struct followed *));
-    out->reach = arena_new(graph->arena, count, sizeof *out->reach);
+    out->reach = arena_new(graph->arena, graph->way_count, sizeof *out->reach);
     out->casualties = arena_new(graph->arena, count, sizeof *out->casualties);
     for (size_t i = 0; i < count; i++) {
         const struct node *node = graph->reached[i];
@@ -261,18 +276,17 @@ static void collect(struct graph *graph, struct outcome *out)
             out->casualties[out->casualty_count++] = (struct casualty){node->table, node->lost};
         else if (node->table)
             out->tables[out->table_count++] = node->table;
-    }
-    for (size_t i = 1; i <= count; i++) {
-        const struct node *node = graph->reached[i % count];
-        if (node->via && !node->lost)
+        for (const struct edge *way = node->ways; way && node->table && !node->lost;
+             way = way->next_way)
             out->reach[out->reach_count++] =
-                (struct reach){node->table->epoch, node->via->table->epoch};
+                (struct reach){node->table->epoch, way->parent->table->epoch};
     }
+    graph->way_count = 0;
     while (graph->reached_count) {
         struct node *node = graph->reached[--graph->reached_count];
         memset(node->set, 0, node->schema->column_count * sizeof *node->set);
         node->reached = node->deleted = false;
-        node->via = NULL;
+        node->ways = NULL;
         node->lost = NULL;
     }
 }

@@ -128,6 +128,7 @@ bool statements_read(struct source_log *log, const struct event *event, struct e
     };
     struct statement statement;
     statement_parse(text, &dialect, &log->scratch, &statement);
-    return ancestors_follow(log, &statement, text, &dialect, err) && act(log, &query, &statement, err) && ancestors_complete(log, &statement, err) &&
+    return ancestors_follow(log, &statement, text, &dialect, err) &&
+           act(log, &query, &statement, err) && ancestors_complete(log, &statement, err) &&
            (log->transaction.compound || transaction_commit(log, err));
 }
