@@ -23,7 +23,7 @@ struct source_conn {
 /* A connection to one host, and to the first that answers. */
 struct source_conn *conn_open_host(struct mysql_source *source, size_t host, struct stop *stop,
                                    struct error *err);
-struct source_conn *conn_open(struct source *base, struct stop *stop, struct error *err);
+struct source_conn *conn_open(struct source *source, struct stop *stop, struct error *err);
 void conn_close(struct source_conn *conn);
 
 /* See source_ops. */

@@ -57,27 +57,32 @@ static bool can_rename(const struct session *session, const struct entry *entry,
     return entry->table->state == TABLE_STREAMING && !tables_by_name(session, name);
 }
 
+static bool keeps_contract(const struct session *session, const struct table *table,
+                           const struct record *record, struct error *breach)
+{
+    const struct schema *seen = table->contract ? table->contract : table->schema;
+    return session->options->schema_policy != SCHEMA_HOLD || !table->published || !seen ||
+           contract_holds(session->source, seen, record->schema,
+                          seen == table->schema ? record->origins : NULL, breach);
+}
+
 static bool apply_alter(struct session *session, const struct record *record, struct span packed,
                         struct error *err)
 {
     struct entry *entry = tables_by_epoch(session, record->epoch);
     struct table_name name = record->schema->name;
     bool renames = !table_name_equal(record->name, name);
-    const struct table *table = entry ? entry->table : NULL;
-    const struct schema *seen = !table ? NULL : table->contract ? table->contract : table->schema;
     struct error breach;
     if (!entry) {
         tables_touch(session, record->name, CHANGED_AT_SOURCE);
-    } else if (session->options->schema_policy == SCHEMA_HOLD && table->published && seen &&
-               !contract_holds(session->source, seen, record->schema,
-                               seen == table->schema ? record->origins : NULL, &breach)) {
+    } else if (!keeps_contract(session, entry->table, record, &breach)) {
         tables_fail(session, entry, &breach, false);
     } else if (renames && !can_rename(session, entry, name)) {
         tables_drop(session, entry);
     } else {
         if (!deliver(session, entry, record, packed, err))
             return false;
-        log_info("%s.%s is altered in place", table->db, table->name);
+        log_info("%s.%s is altered in place", record->name.db, record->name.table);
         tables_alter(session, entry, record->schema);
         return true;
     }

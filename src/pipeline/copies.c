@@ -1,5 +1,6 @@
 #include "pipeline/copies.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -90,6 +91,7 @@ static void collect(struct session *session, struct entry *entry)
     if (status.failure) {
         note_failure(session, entry, *status.failure);
     } else {
+        assert(status.copy);
         table->copy.end = mem_strdup(status.copy->end);
         entry->delay_ms = 0;
         tables_mark_dirty(session, entry);

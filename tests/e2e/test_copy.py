@@ -113,7 +113,7 @@ def test_an_open_transaction_is_not_lost(source, new_agent):
         writer.begin()
         writer.query("INSERT INTO t VALUES (1)")
         agent.start()
-        agent.wait_for_output("app.t is copied" if source.gtid else "the copy of app.t waits")
+        agent.wait_for_output("app.t is streaming" if source.gtid else "the copy of app.t waits")
         writer.commit()
     agent.wait()
     assert agent.sql("SELECT id FROM app.t") == [(1,)]
@@ -264,6 +264,6 @@ def test_column_grants_fail_the_table_with_the_grant(source, new_agent):
     )
     agent = new_agent("app.*, other.t")
     agent.start()
-    agent.wait_for_output("app.open is copied")
+    agent.wait_for_output("app.open is streaming")
     until(lambda: agent.table("other.t")["state"] != "failed" and "other.t has not failed")
     assert "GRANT SELECT ON `other`.`t` TO `cdc`@`%`" in agent.table("other.t")["error"]
