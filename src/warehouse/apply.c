@@ -7,6 +7,7 @@
 #include "warehouse/alter.h"
 #include "warehouse/arrays.h"
 #include "warehouse/claim.h"
+#include "warehouse/lookalike.h"
 #include "warehouse/multiset.h"
 #include "warehouse/sql.h"
 
@@ -144,6 +145,9 @@ static bool buffer_keyed(struct sink_conn *conn, struct target *target, const st
             new_end == 2 * old_end && memcmp(bytes->bytes, bytes->bytes + old_end, old_end) == 0,
         .version = version,
     };
+    if (change.new_key.size && !change.same_key && lookalike_possible(layout, record->after) &&
+        !lookalike_check(conn, target->table_id, layout, target->relation, change.new_key, err))
+        return false;
     if (partial)
         return put_partial(conn, target, change, err);
     put_whole(conn, target->table_id, &change);

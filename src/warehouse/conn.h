@@ -24,6 +24,7 @@ struct sink_conn {
     bool in_transaction;
     uint32_t written_table; /* the last one in this transaction, or 0 */
     bool wrote_several;
+    bool publishing; /* this transaction has published a copy */
 
     /* The applier's. */
     int64_t sequence;       /* of the checkpoint, as this connection last wrote it */

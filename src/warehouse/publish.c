@@ -92,6 +92,7 @@ bool publish_table(struct sink_conn *conn, const struct table *table, struct err
 {
     struct claim claim;
     conn_begin(conn);
+    conn->publishing = true;
     apply_flush(conn);
     apply_forget(conn, table->id);
     conn_note_written(conn, table->id);

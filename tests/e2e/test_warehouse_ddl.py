@@ -206,3 +206,17 @@ def test_an_index_follows_the_columns_that_find_a_row(source, agent):
         [(index,)] = agent.sql(f"SELECT indexdef FROM pg_indexes WHERE tablename = '{name}'")
         assert "hash_record_extended" in index
     assert columns(agent, "app.bag") == {"a", "b", "day", "e"}
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_keys_that_the_warehouse_cannot_tell_apart_fail_the_table(source, agent, apart):
+    source.sql("CREATE TABLE app.k (n INT, k VARCHAR(9) COLLATE utf8mb4_bin, PRIMARY KEY (n, k))")
+    agent.catch_up()
+    insert = r"INSERT INTO app.k VALUES (1, 'a\0')"
+    source.sql(insert, "DELETE FROM app.k", insert)
+    if apart:
+        require_in_place(source, agent, "app.k")
+    source.sql("INSERT INTO app.k VALUES (1, 'a\u2400')")
+    agent.call("run", "--until-caught-up", expect=3)
+    assert agent.table("app.k")["state"] == "failed"
+    assert "U+2400" in agent.output()

@@ -1,0 +1,53 @@
+#include "warehouse/lookalike.h"
+
+#include "warehouse/clause.h"
+
+#define REASON "two keys may differ only in U+0000 against U+2400"
+
+bool lookalike_possible(const struct layout *layout, const struct value *row)
+{
+    const struct schema *schema = layout->schema;
+    for (size_t i = 0; i < schema->key_count; i++) {
+        const struct value *value = &row[schema->key[i]];
+        if (schema->columns[schema->key[i]].type == TYPE_TEXT && value->size &&
+            (memchr(value->bytes, 0, value->size) ||
+             memmem(value->bytes, value->size, "\xe2\x90\x80", 3)))
+            return true;
+    }
+    return false;
+}
+
+static void send_probe(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
+                       const char *relation, const uint8_t *field)
+{
+    const struct schema *schema = layout->schema;
+    struct buffer params = {0};
+    struct buffer sql = {0};
+    buffer_printf(&sql, "SELECT _tailrace.stale('" REASON "') FROM %s AS t, (SELECT ", relation);
+    for (size_t i = 0; i < schema->key_count; i++, field += encode_field_size(field)) {
+        const struct layout_column *column = &layout->columns[schema->key[i]];
+        struct pg_param param = pg_binary((struct span){field + 4, encode_field_size(field) - 4});
+        buffer_add(&params, &param, sizeof param);
+        buffer_printf(&sql, "%s$%zu::%s AS %s", i ? ", " : "", i + 1, column->type, column->quoted);
+    }
+    buffer_add_text(&sql, ") AS s WHERE ");
+    clause_match(&sql, layout);
+    conn_begin(conn);
+    pg_send_for(conn->pg, table_id, buffer_text(&sql),
+                (struct pg_params){(const void *)params.bytes, schema->key_count});
+    buffer_free(&params);
+    buffer_free(&sql);
+}
+
+bool lookalike_check(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
+                     const char *relation, struct span key, struct error *err)
+{
+    /* A copy may already hold the rows that its parked changes insert. */
+    if (conn->publishing)
+        return true;
+    const struct change *held = changes_find(&conn->changes, table_id, key);
+    if (held)
+        return held->op == 'd' || error_set(err, ERROR_STALE, REASON);
+    send_probe(conn, table_id, layout, relation, key.bytes);
+    return true;
+}
