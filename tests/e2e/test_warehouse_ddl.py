@@ -140,7 +140,9 @@ def test_a_long_reader_never_sees_a_truncated_table_empty(source, copied):
     with closing(copied.connect()) as reader, reader.cursor() as cursor:
         cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM app.bystander")
         source.sql(
-            "INSERT INTO app.t (id) VALUES (3)", "TRUNCATE app.t", "INSERT INTO app.t (id) VALUES (2)"
+            "INSERT INTO app.t (id) VALUES (3)",
+            "TRUNCATE app.t",
+            "INSERT INTO app.t (id) VALUES (2)",
         )
         require_in_place(source, copied)
         cursor.execute("SELECT v FROM app.t ORDER BY id")
