@@ -4,7 +4,9 @@
 #include "mysql/binlog/geometry.h"
 #include "mysql/binlog/inflate.h"
 #include "mysql/binlog/json.h"
+#include "mysql/binlog/json_diff.h"
 #include "mysql/binlog/temporal.h"
+#include "mysql/binlog/temporal_old.h"
 
 enum {
     YEAR_BASE = 1900,
@@ -156,6 +158,26 @@ static bool read_json(struct cell_reader *reader, struct cursor cell, struct val
     return true;
 }
 
+bool cell_read_partial(struct cell_reader *reader, const struct value *before, struct cursor cell,
+                       struct value *out, struct error *err)
+{
+    if (cell.left == 0) {
+        *out = *before;
+        return true;
+    }
+    if (before->kind != VALUE_BYTES) {
+        error_set(err, ERROR_STALE, "a partial JSON update was logged without the old document");
+        return error_hint(err, "Set binlog_row_image = 'FULL' in every session at the source.");
+    }
+    reader->scratch.size = 0;
+    buffer_add(&reader->scratch, before->bytes, before->size);
+    if (!json_diff_apply(&reader->scratch, (struct span){cell.next, cell.left},
+                         reader->server_version, err))
+        return false;
+    keep_scratch(reader, out);
+    return true;
+}
+
 bool cell_read(struct cell_reader *reader, const struct column_plan *plan, struct cursor cell,
                struct value *out, struct error *err)
 {
@@ -184,6 +206,10 @@ bool cell_read(struct cell_reader *reader, const struct column_plan *plan, struc
         return temporal_datetime(cell, plan->scale, out) || damaged(err);
     case LOGGED_TIMESTAMP:
         return temporal_timestamp(cell, plan->scale, out) || damaged(err);
+    case LOGGED_OLD_TIME:
+    case LOGGED_OLD_DATETIME:
+    case LOGGED_OLD_TIMESTAMP:
+        return temporal_old(plan->type, cell, plan->scale, out) || damaged(err);
     case LOGGED_GEOMETRY:
         return geometry_to_value((struct span){cell.next, cell.left}, reader->arena, out) ||
                damaged(err);

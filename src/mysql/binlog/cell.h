@@ -22,3 +22,7 @@ MUST_CHECK static inline bool cell_take(const struct column_plan *plan, struct c
 /* The value borrows from `cell`, the plan and the arena. Fails as rows_next does. */
 MUST_CHECK bool cell_read(struct cell_reader *reader, const struct column_plan *plan,
                           struct cursor cell, struct value *out, struct error *err);
+
+/* The same for a JSON cell that holds the differences from `before`. */
+MUST_CHECK bool cell_read_partial(struct cell_reader *reader, const struct value *before,
+                                  struct cursor cell, struct value *out, struct error *err);

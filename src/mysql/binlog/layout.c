@@ -52,6 +52,9 @@ static const struct {
     [LOGGED_TIME] = {true, 1, TEMPORAL_TIME_BYTES},
     [LOGGED_DATETIME] = {true, 1, TEMPORAL_DATETIME_BYTES},
     [LOGGED_TIMESTAMP] = {true, 1, TEMPORAL_TIMESTAMP_BYTES},
+    [LOGGED_OLD_TIME] = {true, 0, 0}, /* these three get their sizes from the definition */
+    [LOGGED_OLD_DATETIME] = {true, 0, 0},
+    [LOGGED_OLD_TIMESTAMP] = {true, 0, 0},
     [LOGGED_CHAR] = {true, 2, 0},
     [LOGGED_VARCHAR] = {true, 2, 0},
     [LOGGED_BLOB] = {true, 1, 0},
@@ -254,16 +257,6 @@ static bool parse_optional(const struct binlog_format *format, struct layout *la
     }
 }
 
-static bool refuse_type(size_t index, uint8_t type, struct error *err)
-{
-    if (type != LOGGED_OLD_TIMESTAMP && type != LOGGED_OLD_TIME && type != LOGGED_OLD_DATETIME)
-        return error_set(err, ERROR_STALE, "the binlog gives column %zu the unknown type %u",
-                         index + 1, type);
-    error_set(err, ERROR_STALE, "column %zu stores times in the format from before MySQL 5.6.4",
-              index + 1);
-    return error_hint(err, "Rebuild the table with ALTER TABLE ... FORCE.");
-}
-
 static bool damaged(struct error *err)
 {
     return error_set(err, ERROR_DATA, "a table map event is damaged");
@@ -287,7 +280,8 @@ bool layout_parse(const struct binlog_format *format, struct span bytes, struct 
     struct cursor metadata = {metadata_bytes.bytes, metadata_bytes.size};
     for (size_t i = 0; i < count; i++) {
         if (!types[column_types[i]].readable)
-            return refuse_type(i, column_types[i], err);
+            return error_set(err, ERROR_STALE, "the binlog gives column %zu the unknown type %u",
+                             i + 1, column_types[i]);
         out->columns[i].type = column_types[i];
         out->columns[i].nullable = bitmap_has(nullable, i);
         if (!parse_metadata(&out->columns[i], &metadata))

@@ -2,6 +2,9 @@
 
 #include <strings.h>
 
+#include "mysql/binlog/temporal.h"
+#include "mysql/binlog/temporal_old.h"
+
 enum {
     /* Some earlier versions give YEAR no sign bit. */
     YEAR_HAS_SIGN_SINCE = 80033,
@@ -31,6 +34,8 @@ static const struct source_type {
     {"longtext", LOGGED_BLOB, 4},       {"longblob", LOGGED_BLOB, 4},
     {"enum", LOGGED_ENUM, 0},           {"set", LOGGED_SET, 0},
     {"json", LOGGED_JSON, 0},           {"vector", LOGGED_VECTOR, 0},
+    {"time", LOGGED_OLD_TIME, 0},       {"datetime", LOGGED_OLD_DATETIME, 0},
+    {"timestamp", LOGGED_OLD_TIMESTAMP, 0},
     /* clang-format on */
 };
 
@@ -74,6 +79,10 @@ static bool same_size(const struct logged_column *logged, const struct column *c
     case LOGGED_DATETIME:
     case LOGGED_TIMESTAMP:
         return logged->scale == column->scale;
+    case LOGGED_OLD_TIME:
+    case LOGGED_OLD_DATETIME:
+    case LOGGED_OLD_TIMESTAMP:
+        return column->scale <= TEMPORAL_MAX_DIGITS;
     case LOGGED_CHAR:
     case LOGGED_VARCHAR:
         return logged->size == column->length * charset_max_bytes(charset);
@@ -141,6 +150,8 @@ static bool plan_column(const struct planner *planner, const struct logged_colum
     plan->fixed_text = fixed_text_find(column->source_type);
     if (!plan->fixed_text && !same_size(logged, column, charset))
         return differs(column, "size", err);
+    if (temporal_is_old(logged->type))
+        plan->scale = (uint8_t)column->scale;
     plan->is_unsigned = column->is_unsigned;
     plan->compressed = logged->compressed;
     plan->wrong_before_update = column->generated && logged->type == LOGGED_JSON &&
@@ -219,6 +230,8 @@ struct column_plan *plan_columns(const struct binlog_format *format, const struc
         if (i < schema->column_count &&
             !plan_column(&planner, logged, &schema->columns[i], &plans[i]))
             return NULL;
+        if (temporal_is_old(logged->type))
+            plans[i].size = (uint16_t)temporal_old_size(logged->type, plans[i].scale);
     }
     if (!check_signs(format, layout, schema, err) || !check_nullable(layout, schema, err))
         return NULL;

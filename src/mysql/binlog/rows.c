@@ -11,6 +11,7 @@
 
 enum {
     EXTRA_SIZE_BYTES = 2, /* the extra data's size, which counts these too */
+    OPTION_PARTIAL_JSON = 1,
 };
 
 struct row_decoder {
@@ -125,28 +126,40 @@ void row_decoder_free(struct row_decoder *decoder)
     free(decoder);
 }
 
-static bool read_image(struct row_decoder *decoder, const uint8_t *present, bool before_update,
-                       struct cursor *in, struct value **out, struct error *err)
+struct image {
+    const uint8_t *present;
+    bool before_update;
+    /* A bit for each JSON column, present or not: it holds differences from `before`. Or NULL. */
+    const uint8_t *partial;
+    const struct value *before;
+};
+
+static bool read_image(struct row_decoder *decoder, struct image image, struct cursor *in,
+                       struct value **out, struct error *err)
 {
     const uint8_t *nulls = NULL;
-    if (!cursor_take(in, bitmap_size(count_present(present, decoder->plan_count)), &nulls))
+    if (!cursor_take(in, bitmap_size(count_present(image.present, decoder->plan_count)), &nulls))
         return damaged(err);
 
     const struct schema *schema = decoder->schema;
     struct value *values = arena_alloc(decoder->reader.arena, decoder->plan_count * sizeof *values);
-    for (size_t i = 0, place = 0; i < decoder->plan_count; i++) {
+    for (size_t i = 0, place = 0, json = 0; i < decoder->plan_count; i++) {
         const struct column_plan *plan = &decoder->plans[i];
         struct cursor cell;
-        if (!bitmap_has(present, i))
+        bool partial =
+            image.partial && plan->type == LOGGED_JSON && bitmap_has(image.partial, json++);
+        if (!bitmap_has(image.present, i))
             values[i] = (struct value){.kind = VALUE_ABSENT};
         else if (bitmap_has(nulls, place++))
             values[i] = (struct value){.kind = VALUE_NULL};
         else if (!cell_take(plan, in, &cell))
             return damaged(err);
         else if (i >= schema->column_count || plan->skipped ||
-                 (before_update && plan->wrong_before_update))
+                 (image.before_update && plan->wrong_before_update))
             values[i] = (struct value){.kind = VALUE_ABSENT};
-        else if (!cell_read(&decoder->reader, plan, cell, &values[i], err))
+        else if (partial
+                     ? !cell_read_partial(&decoder->reader, &image.before[i], cell, &values[i], err)
+                     : !cell_read(&decoder->reader, plan, cell, &values[i], err))
             return error_context(err, "column \"%s\"", schema->columns[i].name);
     }
     *out = values;
@@ -154,15 +167,20 @@ static bool read_image(struct row_decoder *decoder, const uint8_t *present, bool
 }
 
 /* With binlog_row_value_options set, each after image begins with the options that it uses. */
-static bool take_value_options(struct cursor *in, struct error *err)
+static bool take_value_options(const struct row_decoder *decoder, struct cursor *in,
+                               const uint8_t **partial, struct error *err)
 {
     uint64_t options = 0;
     if (!field_number(in, &options))
         return damaged(err);
     if (options == 0)
         return true;
-    error_set(err, ERROR_STALE, "an update logged only the changed parts of a JSON document");
-    return error_hint(err, "Set binlog_row_value_options = '' at the source.");
+    if (options != OPTION_PARTIAL_JSON)
+        return error_set(err, ERROR_STALE, "an update was logged with unknown value options");
+    size_t json_count = 0;
+    for (size_t i = 0; i < decoder->plan_count; i++)
+        json_count += decoder->plans[i].type == LOGGED_JSON;
+    return cursor_take(in, bitmap_size(json_count), partial) || damaged(err);
 }
 
 bool rows_next(struct rows *rows, struct row_decoder *decoder, struct arena *arena,
@@ -177,11 +195,13 @@ bool rows_next(struct rows *rows, struct row_decoder *decoder, struct arena *are
     decoder->reader.arena = arena;
     struct cursor *in = &rows->rest;
     size_t left = in->left;
-    bool is_update = rows->kind == ROWS_UPDATE;
-    if ((rows->before_present &&
-         !read_image(decoder, rows->before_present, is_update, in, before, err)) ||
-        (rows->partial_json && !take_value_options(in, err)) ||
-        (rows->after_present && !read_image(decoder, rows->after_present, false, in, after, err)))
+    struct image old = {.present = rows->before_present,
+                        .before_update = rows->kind == ROWS_UPDATE};
+    if (old.present && !read_image(decoder, old, in, before, err))
+        return false;
+    struct image new = {.present = rows->after_present, .before = *before};
+    if ((rows->partial_json && !take_value_options(decoder, in, &new.partial, err)) ||
+        (new.present && !read_image(decoder, new, in, after, err)))
         return false;
     if (in->left < left)
         return true;

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lab import MySQL
+from lab.mariadb import MariaDB
 from lab.oracle import INTEGERS, MOMENTS, SPATIAL, duration, ewkb
 
 TABLE_MAP = 19
@@ -127,6 +128,38 @@ SCENES = [
     Scene("defaults", "id INT", [""], setting=MINIMAL, logged=("", "")),
     Scene("whole json", SMALL, SMALL_ROWS, "UPDATE t SET n = 11, j = '1'", PARTIAL),
     Scene("partial json", SMALL, SMALL_ROWS, "UPDATE t SET j = JSON_SET(j, '$.a', 2)", PARTIAL),
+    Scene(
+        "minimal partial json",
+        SMALL,
+        SMALL_ROWS,
+        "UPDATE t SET j = JSON_SET(j, '$.a', 2)",
+        f"{PARTIAL}, {MINIMAL}",
+    ),
+    Scene(
+        "json differences",
+        "id INT, same JSON, whole JSON, j JSON, none JSON",
+        [
+            r"""1, '[1]', '2', JSON_OBJECT('pad', REPEAT('p', 500), 'a', JSON_ARRAY(1, '],"', 3), """
+            r"""'e', JSON_ARRAY(), 'o', JSON_OBJECT(), 'q"\n', JSON_OBJECT('x', 1, 'y', 2)), NULL"""
+        ],
+        r"""UPDATE t SET whole = '3', j = JSON_REMOVE(JSON_ARRAY_INSERT(JSON_SET(j, '$.a[last]', """
+        r"""1.50, '$.a[9]', 1e0, '$.e[0]', TRUE, '$.o.k', DATE'2024-02-29', '$.""', 0, '$.é', 1, """
+        r"""'$.zz', 2, '$.longest', JSON_ARRAY(1), '$."\\u0001"', 3), '$.a[0]', 'first'), """
+        r"""'$.a[last-3]', '$."q\\"\\n".x', '$."q\\"\\n".y')""",
+        PARTIAL,
+    ),
+]
+OLD_TIMES = [
+    Scene(
+        f"old {kind}",
+        "id INT, " + ", ".join(f"c{digits} {kind}({digits}) NULL" for digits in range(7)),
+        [str(number) + f", {value}" * 7 for number, value in enumerate(values)],
+    )
+    for kind, values in {
+        "time": ["0", "'838:59:59.999999'", "'-838:59:59.999999'", "'-0:0:1.123456'"],
+        "datetime": ["0", "'9999-12-31 23:59:59.999999'", "'1969-02-03 4:5:6.7'", "'2024-00-10'"],
+        "timestamp": ["0", "'1970-01-01 00:00:01.123456'", "'2038-01-19 03:14:07.999999'"],
+    }.items()
 ]
 OUTER_JOIN = Scene(
     "outer join", SMALL, SMALL_ROWS, "UPDATE (SELECT 1 k) o LEFT JOIN t ON n > k SET n = 11"
@@ -270,6 +303,10 @@ def capture(server: MySQL, label: str, scene: Scene) -> str:
 
 def captures(server: MySQL) -> Iterator[str]:
     label = "{}.{}".format(*server.version)
+    if server.mariadb:
+        server.sql("SET GLOBAL mysql56_temporal_format = OFF")
+        yield from (capture(server, "MariaDB", scene) for scene in OLD_TIMES)
+        return
     if label == "5.7":
         yield capture(server, label, EVERYWHERE)
         yield capture(server, label, OUTER_JOIN)
@@ -300,9 +337,10 @@ def header(entries: list[str]) -> str:
 
 def main() -> None:
     entries: list[str] = []
-    for version in ("5.7", "8.0", "8.4", "9.6"):
+    for version in ("5.7", "8.0", "8.4", "9.6", "mariadb"):
         with tempfile.TemporaryDirectory() as home:
-            server = MySQL(Path(home) / "mysql", version, [])
+            kind = MariaDB if version == "mariadb" else MySQL
+            server = kind(Path(home) / "mysql", version, [])
             try:
                 server.sql("CREATE DATABASE app CHARSET utf8mb4")
                 entries += captures(server)

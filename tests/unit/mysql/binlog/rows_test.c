@@ -18,7 +18,8 @@ static const struct {
 } refused[] = {
     {"8.4 MINIMAL emoji", "column \"e\": a row holds a label that MySQL's catalog cannot spell"},
     {"8.4 FULL defaults", "a row was logged with none of its columns"},
-    {"8.4 FULL partial json", "an update logged only the changed parts of a JSON document"},
+    {"8.4 FULL minimal partial json",
+     "column \"j\": a partial JSON update was logged without the old document"},
 };
 
 struct reading {
@@ -406,13 +407,13 @@ static void a_label_past_the_definition_is_stale(void **state)
     finish(&reading);
 }
 
-/* No server since 5.6 makes one, so this turns the first column's INT (3) into a TIME (11). */
-static void an_old_time_column_is_stale(void **state)
+/* This turns the first column's INT (3) into the DECIMAL (0) of MySQL 4. */
+static void an_unknown_type_is_stale(void **state)
 {
     struct reading reading = start_named("5.7 mixed");
-    assert_false(read_map(&reading, (struct damage){.at = 17, .flip = 3 ^ 11}));
+    assert_false(read_map(&reading, (struct damage){.at = 17, .flip = 3}));
     assert_int_equal(reading.err.kind, ERROR_STALE);
-    assert_non_null(strstr(reading.err.message, "before MySQL 5.6.4"));
+    assert_non_null(strstr(reading.err.message, "unknown type 0"));
     finish(&reading);
 }
 
@@ -428,7 +429,7 @@ int main(void)
         cmocka_unit_test(names_match_in_either_case),
         cmocka_unit_test(only_hidden_columns_may_follow),
         cmocka_unit_test(a_label_past_the_definition_is_stale),
-        cmocka_unit_test(an_old_time_column_is_stale),
+        cmocka_unit_test(an_unknown_type_is_stale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
