@@ -134,7 +134,6 @@ def test_other_servers_are_refused_by_name(lab, version, comment, name, word):
     [
         ("binlog_format", "MIXED", "binlog_format", "fail"),
         ("binlog_row_image", "MINIMAL", "binlog_row_image", "fail"),
-        ("binlog_row_value_options", "PARTIAL_JSON", "binlog_row_value_options", "warn"),
         ("binlog_expire_logs_seconds", 86399, "binlog_retention", "warn"),
     ],
 )

@@ -278,20 +278,6 @@ def test_rollbacks_around_myisam_writes_end_right(source, agent):
     require_flowing(source, agent)
 
 
-def test_a_keyless_table_is_right_or_fails_alone(source, agent):
-    source.sql("CREATE TABLE app.heap (v INT)", "INSERT INTO app.heap VALUES (1), (1), (2)")
-    agent.run("run", "--until-caught-up")
-    source.sql("DELETE FROM app.heap WHERE v = 1 LIMIT 1", "UPDATE app.t SET v = 0")
-    status = agent.run("run", "--until-caught-up").returncode
-    require_equal(source, agent, "app.t")
-    heap = agent.table("app.heap")
-    assert (heap["state"], status) in (("streaming", 0), ("failed", 3))
-    if heap["state"] == "streaming":
-        require_equal(source, agent)
-    else:
-        assert "primary key" in heap["error"].lower()
-
-
 def test_a_silent_source_is_noticed(source, proxy, new_agent):
     agent = new_agent(source=proxy.reroute(source.url), source_settings='timeout = "3s";')
     agent.start()

@@ -69,16 +69,6 @@ static void require(struct exam *exam, const char *name, const char *value, cons
                   name, exam_variable(exam, name), value, otherwise);
 }
 
-static void check_partial_json(struct exam *exam)
-{
-    const char *name = "binlog_row_value_options";
-    if (*exam_variable(exam, name))
-        exam_warn(exam, name, live_fix(exam, name, "''"),
-                  "%s is %s, so an update of a JSON column may log only a difference, and each one "
-                  "costs a new copy of its table.",
-                  name, exam_variable(exam, name));
-}
-
 /* gtid_mode moves one step at a time. */
 static const char *gtid_fix(struct exam *exam)
 {
@@ -175,7 +165,6 @@ void settings_check(struct exam *exam)
     check_server_id(exam);
     require(exam, "binlog_format", "ROW", "the binlog holds statements in place of changed rows");
     require(exam, "binlog_row_image", "FULL", "logged rows lack some of their columns");
-    check_partial_json(exam);
     check_gtids(exam);
     check_retention(exam);
 }

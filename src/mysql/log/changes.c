@@ -52,12 +52,24 @@ static const struct mapping *find_mapping(const struct transaction *transaction,
     return NULL;
 }
 
-static bool has_absent(const struct value *row, size_t count)
+/* Fills what an update left alone from its before image. False if the sink cannot apply the row. */
+static bool complete_images(const struct source_log *log, const struct schema *schema,
+                            const struct value *before, struct value *after)
 {
-    for (size_t i = 0; row && i < count; i++)
-        if (row[i].kind == VALUE_ABSENT)
-            return true;
-    return false;
+    size_t count = schema->column_count;
+    /* MySQL's after image has every column that changed, generated and automatic ones too. MariaDB
+     * leaves out virtual columns, and those that a REPLACE resets to their defaults. */
+    if (value_any_absent(after, count) && (!before || log->format.mariadb))
+        return false;
+    if (!before)
+        return true;
+    for (size_t i = 0; after && i < count; i++)
+        if (after[i].kind == VALUE_ABSENT)
+            after[i] = before[i];
+    for (size_t i = 0; i < schema->key_count; i++)
+        if (before[schema->key[i]].kind == VALUE_ABSENT)
+            return false;
+    return schema->key_count || !value_any_absent(before, count);
 }
 
 static bool tell_rows(struct source_log *log, struct followed *table, struct rows *rows,
@@ -82,7 +94,7 @@ static bool tell_rows(struct source_log *log, struct followed *table, struct row
             .after = after,
             .value_count = count,
         };
-        if (has_absent(before, count) || has_absent(after, count))
+        if (!complete_images(log, table->schema, before, after))
             transaction_lose(log, table, "a session logged a partial row image");
         else if (!log->listener.record(log->listener.context, &record, err))
             return false;
