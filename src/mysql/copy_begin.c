@@ -2,7 +2,8 @@
  *
  * The start must cover only transactions that every later read sees. MySQL writes a transaction
  * to the binlog before it commits it, so the binlog's end is such a position only while a lock
- * keeps writers out. gtid_executed grows after the commit, so it is one at any time.
+ * keeps writers out. gtid_executed grows after the commit, so it is one at any time. On
+ * MariaDB the binlog's end becomes one when copier_await has seen it committed.
  *
  * The definition is read first, to keep the lock short, and checked once the start is fixed. So
  * are its ancestors'. */
