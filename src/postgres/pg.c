@@ -88,6 +88,15 @@ static void note_queued(struct pg *pg, int accepted, uint32_t table_id)
         pg->broken = true;
 }
 
+static void prepare_as(struct pg *pg, uint32_t table_id, const char *name, const char *sql,
+                       struct pg_params params)
+{
+    Oid *types = arena_new(&pg->scratch, params.count, sizeof *types);
+    for (size_t i = 0; i < params.count; i++)
+        types[i] = params.items[i].kind == PG_PARAM_INT ? OID_INT8 : InvalidOid;
+    note_queued(pg, PQsendPrepare(pg->conn, name, sql, (int)params.count, types), table_id);
+}
+
 static const char *prepare(struct pg *pg, uint32_t table_id, const char *sql,
                            struct pg_params params)
 {
@@ -97,10 +106,7 @@ static const char *prepare(struct pg *pg, uint32_t table_id, const char *sql,
         return name;
     name = mem_printf("s%llu", (unsigned long long)++pg->prepared_count);
     map_put(&pg->prepared, sql, size, name);
-    Oid *types = arena_new(&pg->scratch, params.count, sizeof *types);
-    for (size_t i = 0; i < params.count; i++)
-        types[i] = params.items[i].kind == PG_PARAM_INT ? OID_INT8 : InvalidOid;
-    note_queued(pg, PQsendPrepare(pg->conn, name, sql, (int)params.count, types), table_id);
+    prepare_as(pg, table_id, name, sql, params);
     return name;
 }
 
@@ -132,6 +138,15 @@ void pg_send_for(struct pg *pg, uint32_t table_id, const char *sql, struct pg_pa
                        ? send_prepared(pg, prepare(pg, table_id, sql, params), params)
                        : PQsendQueryParams(pg->conn, sql, 0, NULL, NULL, NULL, NULL, FORMAT_BINARY);
     note_queued(pg, accepted, table_id);
+    arena_reset(&pg->scratch);
+}
+
+void pg_send_once(struct pg *pg, uint32_t table_id, const char *sql, struct pg_params params)
+{
+    if (pg->broken)
+        return;
+    prepare_as(pg, table_id, "", sql, params);
+    note_queued(pg, send_prepared(pg, "", params), table_id);
     arena_reset(&pg->scratch);
 }
 

@@ -4,6 +4,7 @@
 
 #include "warehouse/align.h"
 #include "warehouse/apply.h"
+#include "warehouse/cascade_index.h"
 #include "warehouse/inventory.h"
 #include "warehouse/names.h"
 
@@ -58,6 +59,7 @@ static bool alter_table(struct sink_conn *conn, uint32_t table_id, const struct 
     apply_forget(conn, table_id);
     struct layout *wanted = layout_new(record->schema);
     bool ok = align_in_place(conn, table_id, claim, wanted, record, err) &&
+              cascade_index_sync(conn, table_id, claim->relation, wanted, err) &&
               move_table(conn, table_id, claim, wanted, err);
     if (ok) {
         conn_set_lock_timeout(conn, NULL);

@@ -54,6 +54,18 @@ static struct target *load_target(struct sink_conn *conn, uint32_t table_id, str
     return target;
 }
 
+const struct layout *apply_layout(struct sink_conn *conn, uint32_t table_id, const char **relation,
+                                  struct error *err)
+{
+    const struct target *target = map_get(&conn->targets, &table_id, sizeof table_id);
+    if (!target)
+        target = load_target(conn, table_id, err);
+    if (!target)
+        return NULL;
+    *relation = target->relation;
+    return target->layout;
+}
+
 /* A record in the warehouse's form. What it does not have is empty. */
 struct encoded {
     struct span old_key;

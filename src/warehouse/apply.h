@@ -7,6 +7,10 @@
 bool apply_record(struct sink_conn *conn, uint32_t table_id, const struct record *record,
                   int64_t version, struct error *err);
 
+/* The published table's layout and its quoted, qualified name, until the table is forgotten. */
+const struct layout *apply_layout(struct sink_conn *conn, uint32_t table_id, const char **relation,
+                                  struct error *err);
+
 /* Queues the statements of all buffered changes, in the open transaction. */
 void apply_flush(struct sink_conn *conn);
 

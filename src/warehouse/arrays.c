@@ -99,6 +99,16 @@ static void start_array(struct buffer *out, uint32_t element_oid, size_t count)
     buffer_add_be(out, 1, 4);
 }
 
+struct pg_param arrays_wrap(struct arena *arena, enum type type, size_t count, struct span fields)
+{
+    struct buffer array = {0};
+    start_array(&array, types_element_oid(type), count);
+    buffer_add(&array, fields.bytes, fields.size);
+    struct span copy = {arena_copy(arena, array.bytes, array.size), array.size};
+    buffer_free(&array);
+    return pg_binary(copy);
+}
+
 struct pg_params arrays_build(struct arrays *arrays, const struct layout *layout,
                               struct change *const *changes, size_t count)
 {

@@ -19,5 +19,8 @@ struct arrays {
 struct pg_params arrays_build(struct arrays *arrays, const struct layout *layout,
                               struct change *const *changes, size_t count);
 
+/* One array of `count` fields, in the arena. Not for vectors. */
+struct pg_param arrays_wrap(struct arena *arena, enum type type, size_t count, struct span fields);
+
 /* Frees the memory, and leaves it ready. */
 void arrays_clear(struct arrays *arrays);

@@ -31,6 +31,8 @@ struct sink_conn {
     struct buffer requests; /* uint64_t ids of those taken */
     struct map targets;     /* table id to struct target */
     struct changes changes;
+    struct cascades *cascades;     /* those not yet performed; or NULL */
+    struct map cascade_statements; /* hashes of those that are worth preparing */
 
     struct load load;
 };

@@ -314,6 +314,14 @@ bool encode_key(const struct layout *layout, const struct value *row, struct buf
     return true;
 }
 
+bool encode_value(const struct layout_column *column, const struct value *value, struct buffer *out,
+                  struct error *err)
+{
+    struct replacements uncounted = {0};
+    return add_field(&(struct layout_column){.source = column->source}, value, &uncounted, out,
+                     err);
+}
+
 void encode_op(char op, struct buffer *out)
 {
     buffer_add_be(out, 1, 4);

@@ -38,6 +38,10 @@ bool encode_field_is_absent(const uint8_t *field);
 MUST_CHECK bool encode_key(const struct layout *layout, const struct value *row, struct buffer *out,
                            struct error *err);
 
+/* Adds one field, which may be NULL even in a key column. */
+MUST_CHECK bool encode_value(const struct layout_column *column, const struct value *value,
+                             struct buffer *out, struct error *err);
+
 /* The fields of _cdc_op and _cdc_version. */
 void encode_op(char op, struct buffer *out);
 void encode_version(int64_t version, struct buffer *out);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "warehouse/cascade_index.h"
 #include "warehouse/claim.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
@@ -198,6 +199,8 @@ bool load_finish(struct sink_conn *conn, uint64_t epoch, const struct copy *copy
         return false;
     if (!keyed) {
         if (load->layout->lookup == LOOKUP_HASHED_KEY && !check_unique(conn, shadow, err))
+            return false;
+        if (!cascade_index_sync(conn, load->table_id, shadow, load->layout, err))
             return false;
         pg_send_for(conn->pg, load->table_id,
                     sql_add_key(arena, load->layout, shadow, shadow_key_name(conn, epoch, copy)),

@@ -2,6 +2,8 @@
 
 #include "warehouse/align.h"
 #include "warehouse/apply.h"
+#include "warehouse/cascade.h"
+#include "warehouse/cascade_index.h"
 #include "warehouse/claim.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
@@ -55,7 +57,8 @@ static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
     struct alignment alignment;
     /* All locks come before the long statements, whose work a time-out would waste. */
     send_sql(conn, table, arena_printf(arena, "LOCK %s", shadow));
-    bool ok = align_table(conn, table->id, claim, layout, &alignment, err);
+    bool ok = cascade_index_prune(conn, table->id, claim->relation, layout, err) &&
+              align_table(conn, table->id, claim, layout, &alignment, err);
     if (ok) {
         conn_free_planner(conn, true);
         send_sql(conn, table, sql_delete_missing(arena, layout, claim->relation, shadow));
@@ -68,6 +71,7 @@ static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
         send_sql(conn, table,
                  sql_merge_copy(arena, layout, claim->relation, shadow, alignment.every_row));
         conn_free_planner(conn, false);
+        ok = cascade_index_sync(conn, table->id, claim->relation, layout, err);
     }
     layout_free(layout);
     return ok;
@@ -91,6 +95,8 @@ static void send_publication(struct sink_conn *conn, const struct table *table,
 bool publish_table(struct sink_conn *conn, const struct table *table, struct error *err)
 {
     struct claim claim;
+    if (!cascade_drain(conn, err))
+        return false;
     conn_begin(conn);
     conn->publishing = true;
     apply_flush(conn);

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "warehouse/apply.h"
+#include "warehouse/cascade.h"
 #include "warehouse/claim.h"
 #include "warehouse/state.h"
 
@@ -216,6 +217,8 @@ static bool explain_commit(struct sink_conn *conn, struct error *err)
 
 bool stream_commit(struct sink_conn *conn, const struct checkpoint *checkpoint, struct error *err)
 {
+    if (!cascade_drain(conn, err))
+        return false;
     conn_begin(conn);
     apply_flush(conn);
     for (size_t i = 0; i < checkpoint->table_count; i++) {
@@ -239,6 +242,7 @@ bool stream_commit(struct sink_conn *conn, const struct checkpoint *checkpoint, 
 
 bool stream_rollback(struct sink_conn *conn, struct error *err)
 {
+    cascade_discard(conn);
     apply_discard(conn);
     conn->requests.size = 0;
     return conn_rollback(conn, err);

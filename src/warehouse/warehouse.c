@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "warehouse/apply.h"
+#include "warehouse/cascade.h"
 #include "warehouse/check.h"
 #include "warehouse/load.h"
 #include "warehouse/park.h"
@@ -39,6 +40,7 @@ static void warehouse_close(struct sink_conn *conn)
     if (!conn)
         return;
     pg_close(conn->pg);
+    cascade_discard(conn);
     apply_discard(conn);
     layout_free(conn->load.layout);
     arena_free(&conn->scratch);
@@ -75,7 +77,8 @@ static const struct sink_ops OPS = {
     .request = stream_request,
     .elect = stream_elect,
     .take_requests = stream_take_requests,
-    .apply = apply_record,
+    .apply = cascade_order,
+    .cascade = cascade_add,
     .park = park_store,
     .unpark = park_replay,
     .publish = publish_table,
