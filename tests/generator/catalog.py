@@ -91,6 +91,10 @@ class Table:
         return f"{self.database}.{self.short_name}"
 
     @property
+    def captured(self) -> bool:
+        return self.short_name.startswith("t")
+
+    @property
     def key(self) -> list[Column]:
         """Empty if the table has none."""
         usable = (

@@ -51,6 +51,7 @@ def key_column(c: Context, name: str) -> Column:
 
 def any_column(c: Context, name: str) -> Column:
     rare = [c.pick("geometry", *SHAPES), f"bit({c.pick(1, 7, 8, 9, 63, 64)})"]
+    rare += ["inet4", "inet6", "uuid", "blob COMPRESSED"] if c.mariadb else []
     rare += [f"vector({c.pick(1, 3, 16)})"] if c.mysql(9) else []
     column = c.pick(
         Column(name, integer_type(c)),
@@ -61,7 +62,7 @@ def any_column(c: Context, name: str) -> Column:
         Column(name, c.pick(*sorted(TEXTS)), collation(c)),
         Column(name, c.pick(*sorted(BLOBS), "binary(1)", "binary(255)", "varbinary(256)")),
         labelled(c, name),
-        Column(name, "longtext" if c.mariadb else "json"),
+        Column(name, "json"),
         Column(name, c.pick(*rare)),
     )
     column.nullable = c.chance(0.7)

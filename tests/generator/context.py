@@ -43,7 +43,7 @@ class Context:
         self.tables: dict[str, Table] = {}
         self.held: set[str] = set()  # locked by a prepared XA transaction
         self.origins: dict[str, str] = {}  # a table's name at mark(), if it existed then
-        self.whole_rows = False  # whether an INSERT must name every column
+        self.sparing_images = False  # Row images are partial, and must not cause a copy.
         self._numbers = itertools.count(1)
 
     def _collations(self) -> dict[str, list[str]]:
@@ -89,4 +89,15 @@ class Context:
         found = {table.name}
         while more := [link for link in links if link & found and link - found]:
             found = found.union(*more)
+        return found
+
+    def below_uncaptured_children(self) -> set[str]:
+        """The tables that a cascade may reach through one whose rows the warehouse lacks."""
+        found = {name for name, t in self.tables.items() if t.foreign_keys and not t.captured}
+        for _ in self.tables:
+            found |= {
+                name
+                for name, table in self.tables.items()
+                if any(key.parent in found for key in table.foreign_keys.values())
+            }
         return found

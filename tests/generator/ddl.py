@@ -68,6 +68,8 @@ def maintain(c: Context, table: Table) -> None:
 def rename_to(c: Context, table: Table, prefix: str) -> None:
     new = Table(c.pick(table.database, *DATABASES), c.new_name(prefix))
     forms = [f"RENAME TABLE {table} TO {new}", f"ALTER TABLE {table} RENAME TO {new}"]
+    if not (c.mysql(8) or alone(c, table)):
+        forms.pop()  # There it costs the children a copy.
     if c.session.run(c.pick(*forms)) and table.name in c.origins:
         c.origins[new.name] = c.origins.pop(table.name)
 
@@ -77,7 +79,7 @@ def rename(c: Context, table: Table) -> None:
 
 
 def rename_across_the_filter(c: Context, table: Table) -> None:
-    rename_to(c, table, "u" if table.short_name[0] == "t" else "t")
+    rename_to(c, table, "u" if table.captured else "t")
 
 
 def swap(c: Context, table: Table) -> None:

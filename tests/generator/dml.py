@@ -47,7 +47,7 @@ def some_rows(c: Context, table: Table, *limits: int) -> str:
 
 
 def new_rows(c: Context, table: Table) -> str:
-    partly = not c.whole_rows and c.chance(0.15)
+    partly = not c.sparing_images and c.chance(0.15)
     columns = [col for col in table.writable if not (partly and col.nullable and c.chance(0.5))]
     rows = [f"({', '.join(values(c, table, columns))})" for _ in range(c.pick(1, 1, 2, 3, 8))]
     rows += rows[:1] * 2 if not table.unique and c.chance(0.4) else []

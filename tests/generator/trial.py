@@ -26,6 +26,7 @@ class Trial:
         self.comparisons = 0
         self._copies: dict[str, int] = {}
         self._copied_while_held: set[str] = set()  # The XA commit may copy these again.
+        self._excused: set[str] = set()  # from the rule against copies, by their names at mark()
 
     def run(self) -> None:
         """Raises a Failure that says how to see it again."""
@@ -44,6 +45,7 @@ class Trial:
     def _round(self, copying: bool) -> None:
         self.session.note(f"A round that may {'' if copying else 'not '}copy")
         self.context.mark()
+        self._excused = self._copied_while_held | self.context.below_uncaptured_children()
         self._set_running(self.random.random() < 0.6)
         for _ in range(self.random.choice([3, 15, 40, 80])):
             self.workload.step(copying)
@@ -71,7 +73,7 @@ class Trial:
         self._set_running(live)
         self.session.note("@sync")
         if live:
-            self.agent.wait()
+            self.agent.wait(30)
         else:
             self.agent.catch_up()
         self._check_states(copying)
@@ -83,7 +85,7 @@ class Trial:
         tables = self.agent.tables()
         for table in tables:
             name = table["name"]
-            captured = name in self.context.tables and name.split(".")[1].startswith("t")
+            captured = name in self.context.tables and self.context.tables[name].captured
             if table["state"] != ("streaming" if captured else "dropped"):
                 raise Failure(f"{name} is {table['state']}: {table['error']}")
         self._check_copies({table["name"]: table["copies"] for table in tables}, copying)
@@ -93,7 +95,7 @@ class Trial:
             origin = self.context.origins.get(name)
             if origin in self._copies and count <= self._copies[origin]:
                 continue
-            if origin in self._copies and not copying and origin not in self._copied_while_held:
+            if origin in self._copies and not copying and origin not in self._excused:
                 raise Failure(f"copied {name} again, where the log was enough")
             self._copied_while_held.add(name)
         self._copied_while_held &= self.context.held
@@ -124,8 +126,10 @@ class Trial:
         lines = [f"-- tables: {TABLES}", "-- copies: allowed", *self.session.script, ""]
         (kept / "case.sql").write_text("\n".join(lines), encoding="utf-8")
         shutil.copy(self.agent.log, kept / "agent.log")
+        status = self.agent.process and self.agent.process.poll()
+        ended = f"The agent had ended with status {status}.\n" if status else ""
         return (
-            f"seed {self.seed} failed: {error}\n"
+            f"seed {self.seed} failed: {error}\n{ended}"
             f"Replay:     {self._replay_command()}\n"
             f"Statements: {kept / 'case.sql'}\n"
             f"Log:        {kept / 'agent.log'}, which ends:\n{last_lines(self.agent.log, 12)}"

@@ -2,6 +2,8 @@
 
 import json
 import struct
+from ipaddress import IPv4Address, IPv6Address
+from uuid import UUID
 
 from pymysql.converters import escape_string
 
@@ -168,6 +170,14 @@ def vector(c: Context, column: Column) -> str:
     return f"x'{struct.pack(f'<{len(numbers)}f', *numbers).hex()}'"
 
 
+def address(c: Context, column: Column) -> str:
+    """MariaDB's types, whose zero bytes at the end are not logged."""
+    size = 4 if column.kind == "inet4" else 16
+    raw = bytes(c.pick(0, 0, 0, 255, c.random.randrange(256)) for _ in range(size))
+    spell = {"inet4": IPv4Address, "inet6": IPv6Address, "uuid": lambda raw: UUID(bytes=raw)}
+    return f"'{spell[column.kind](raw)}'"
+
+
 MAKERS = {
     **dict.fromkeys(INTEGER_BITS, integer),
     **dict.fromkeys(["float", "double"], real),
@@ -175,6 +185,7 @@ MAKERS = {
     **dict.fromkeys(["binary", "varbinary", *BLOBS], binary),
     **dict.fromkeys(["date", "datetime", "timestamp"], moment),
     **dict.fromkeys(["geometry", "geomcollection", *SHAPES], shape),
+    **dict.fromkeys(["inet4", "inet6", "uuid"], address),
     "decimal": decimal,
     "bit": bit,
     "enum": enum,

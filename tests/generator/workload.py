@@ -48,10 +48,9 @@ class Workload:
             self._prepare()
         else:
             with self._odd_settings(copying):
-                if c.chance(0.25):
-                    self._transaction()
-                else:
-                    self._write(c.free_tables())
+                tables = [t for t in c.free_tables() if t.key or not c.sparing_images]
+                if tables:
+                    (self._transaction if c.chance(0.25) else self._write)(tables)
 
     def close(self) -> None:
         """Commit or roll back what is still prepared, and disconnect."""
@@ -66,30 +65,32 @@ class Workload:
     def _odd_settings(self, copying: bool) -> Iterator[None]:
         c = self.context
         choices = [("foreign_key_checks", "0", "1"), ("time_zone", "'-09:30'", "'+00:00'")]
-        if c.has("images"):
+        if c.has("images") and (copying or not c.mariadb):
             choices += [("binlog_row_image", image, "FULL") for image in ("MINIMAL", "NOBLOB")]
         if c.has("images") and c.mysql(8):
             choices += [("binlog_row_value_options", "PARTIAL_JSON", "''")] * 2
+        if c.mariadb:
+            choices += [("GLOBAL log_bin_compress", "ON", "OFF")]
         if c.mysql(8, 0, 20):
             choices += [("binlog_transaction_compression", "ON", "OFF")]
         if copying and c.chance(0.3):
             choices += [("binlog_format", "STATEMENT", "ROW")]
         chosen = c.some(choices, 3) if c.chance(0.3) else []
         names = {name for name, _, _ in chosen}
-        c.whole_rows = "binlog_row_image" in names and not copying
-        if c.whole_rows:  # A partial JSON update needs the old document.
+        c.sparing_images = "binlog_row_image" in names and not copying
+        if c.sparing_images:  # A partial JSON update needs the old document.
             chosen = [choice for choice in chosen if choice[1] != "PARTIAL_JSON"]
         for name, odd, _ in chosen:
             self.session.run(f"SET {name} = {odd}")
         yield
-        c.whole_rows = False
+        c.sparing_images = False
         for name, _, usual in chosen:
             self.session.run(f"SET {name} = {usual}")
 
-    def _transaction(self) -> None:
+    def _transaction(self, free: list[Table]) -> None:
         c, savepoints = self.context, 0
         mixed = c.mariadb or not self.session.server.gtid  # GTIDs keep MyISAM out of transactions.
-        if not (tables := c.some([t for t in c.free_tables() if mixed or t.transactional], 3)):
+        if not (tables := c.some([t for t in free if mixed or t.transactional], 3)):
             return
         self.session.run("BEGIN")
         for _ in range(c.pick(2, 4, 10)):
