@@ -112,6 +112,16 @@ class Table:
     def unindexed(self) -> list[Column]:
         return [c for c in self.writable if not any(c in index for index in self.indexes.values())]
 
+    @property
+    def hinders_cascades(self) -> bool:
+        """Whether the warehouse may be unable to tell what a cascade does to its rows."""
+        referring = [
+            self.column(name) for key in self.foreign_keys.values() for name in key.columns
+        ]
+        by_text = any(column.collation for column in referring)
+        computed = any(column.generated for column in self.columns)
+        return bool(referring) and (by_text or computed or not self.captured)
+
     def column(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
 

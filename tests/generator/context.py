@@ -91,9 +91,9 @@ class Context:
             found = found.union(*more)
         return found
 
-    def below_uncaptured_children(self) -> set[str]:
-        """The tables that a cascade may reach through one whose rows the warehouse lacks."""
-        found = {name for name, t in self.tables.items() if t.foreign_keys and not t.captured}
+    def below_hard_cascades(self) -> set[str]:
+        """The tables that a cascade may cost a copy."""
+        found = {name for name, table in self.tables.items() if table.hinders_cascades}
         for _ in self.tables:
             found |= {
                 name

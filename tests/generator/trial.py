@@ -45,7 +45,7 @@ class Trial:
     def _round(self, copying: bool) -> None:
         self.session.note(f"A round that may {'' if copying else 'not '}copy")
         self.context.mark()
-        self._excused = self._copied_while_held | self.context.below_uncaptured_children()
+        self._excused = self._copied_while_held | self.context.below_hard_cascades()
         self._set_running(self.random.random() < 0.6)
         for _ in range(self.random.choice([3, 15, 40, 80])):
             self.workload.step(copying)
