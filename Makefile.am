@@ -25,6 +25,7 @@ include src/mysql/log/files.am
 include src/postgres/files.am
 include src/warehouse/files.am
 include src/pipeline/files.am
+include src/verify/files.am
 include src/cli/files.am
 include etc/files.am
 

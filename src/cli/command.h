@@ -47,6 +47,7 @@ extern const struct command init_command;
 extern const struct command resnapshot_command;
 extern const struct command run_command;
 extern const struct command status_command;
+extern const struct command verify_command;
 extern const struct command wait_command;
 
 /* Both end with a NULL. */

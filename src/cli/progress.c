@@ -18,7 +18,8 @@ struct progress_view progress_view_for_stderr(void)
 {
     const char *term = getenv("TERM");
     bool dumb = term && strcmp(term, "dumb") == 0;
-    return (struct progress_view){.terminal = isatty(STDERR_FILENO) && !dumb};
+    return (struct progress_view){.activity = "copying",
+                                  .terminal = isatty(STDERR_FILENO) && !dumb};
 }
 
 static size_t terminal_columns(void)
@@ -111,7 +112,7 @@ void progress_show(void *context, const struct progress *progress)
     } else if (progress->elapsed_ms - view->logged_ms >= LOG_INTERVAL_MS) {
         struct arena arena = {0};
         view->logged_ms = progress->elapsed_ms;
-        log_info("copying %s: %s",
+        log_info("%s %s: %s", view->activity,
                  progress->current ? output_table_name(&arena, *progress->current) : "tables",
                  figures(&arena, progress));
         arena_free(&arena);

@@ -4,6 +4,7 @@
 #include "pipeline/pipeline.h"
 
 struct progress_view {
+    const char *activity; /* for log lines */
     bool terminal;
     int64_t logged_ms; /* the copies' elapsed time at the last log line */
 };

@@ -131,6 +131,8 @@ struct sink_ops {
     /* After the last range: builds the key. Safe to repeat. */
     bool (*load_finish)(struct sink_conn *conn, uint64_t epoch, const struct copy *copy,
                         struct error *err);
+
+    const struct sink_audit_ops *audit; /* see audit.h */
 };
 
 /* The first member of each implementation's own struct. */

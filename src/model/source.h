@@ -136,6 +136,8 @@ struct source_ops {
      * no longer fits the schema. */
     bool (*copy_read)(struct source_conn *conn, const struct copy *copy, struct key_range range,
                       row_consumer *consume, void *context, struct error *err);
+
+    const struct source_audit_ops *audit; /* see audit.h */
 };
 
 /* The first member of each implementation's own struct. */

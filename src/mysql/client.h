@@ -58,6 +58,13 @@ MUST_CHECK bool client_query(struct client *client, const char *sql, struct aren
                              struct result *out, struct error *err);
 unsigned client_errno(const struct client *client);
 
+/* Gets a row's cells, borrowed for the call. A false return breaks the connection. */
+typedef bool cells_consumer(void *context, const struct span *cells, struct error *err);
+
+/* client_query for a result of any size. */
+MUST_CHECK bool client_stream(struct client *client, const char *sql, cells_consumer *consume,
+                              void *context, struct error *err);
+
 /* Turns the connection into a stream of binlog events: from a file and offset, or, if `gtids` (an
  * encoded set) is not NULL, of every transaction that it lacks. */
 MUST_CHECK bool client_dump(struct client *client, const char *file, uint64_t offset,

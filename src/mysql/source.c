@@ -9,6 +9,7 @@
 #include "mysql/dump.h"
 #include "mysql/flush_gate.h"
 #include "mysql/log/log.h"
+#include "mysql/verify.h"
 
 static void source_free(struct source *base)
 {
@@ -72,6 +73,7 @@ static const struct source_ops ops = {
     .copy_begin = copy_begin,
     .copy_split = copy_split,
     .copy_read = copy_read,
+    .audit = &mysql_audit_ops,
 };
 
 struct source *mysql_source_new(const struct source_options *options)

@@ -203,7 +203,7 @@ static bool explain_commit(struct sink_conn *conn, struct error *err)
     if (err->kind != ERROR_SETUP)
         return false;
     if (pg_failed_with(conn->pg, "22012"))
-        return error_set(err, ERROR_RETRY,
+        return error_set(err, ERROR_MOVED,
                          "another writer has moved the checkpoint of stream \"%s\"",
                          conn->options->stream);
     /* A deferred constraint names its table, which tells it from the others that were written. */

@@ -11,6 +11,7 @@
 #include "warehouse/publish.h"
 #include "warehouse/shadow.h"
 #include "warehouse/stream.h"
+#include "warehouse/verify.h"
 
 struct warehouse {
     struct sink sink;
@@ -90,6 +91,7 @@ static const struct sink_ops OPS = {
     .load_row = load_row,
     .load_end = load_end,
     .load_finish = load_finish,
+    .audit = &warehouse_audit_ops,
 };
 
 struct sink *warehouse_new(const struct sink_options *options)
