@@ -44,8 +44,11 @@ static bool run_connected(const struct pipeline_options *options, struct sink_co
             return election == ELECTION_NEEDLESS;
         if (session_run(options, conn, checkpoint, history, stop, err))
             return true;
-        if (history->gave_up || (!err->table_id && err->kind != ERROR_GAP))
+        bool moved = err->kind == ERROR_MOVED;
+        if (history->gave_up || (!err->table_id && err->kind != ERROR_GAP && !moved))
             return false;
+        if (moved)
+            log_info("%s, as a repair does; going on from there", err->message);
         history->verdict = *err;
         if (!options->sink->ops->rollback(conn, err))
             return false;
