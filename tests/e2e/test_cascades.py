@@ -1,4 +1,4 @@
-"""Cascades that cost a copy, and copies that meet cascades. The rest are in tests/cases/cascades."""
+"""Cascades that cost a copy, and copies that meet cascades. See also tests/cases/cascades."""
 
 import itertools
 import threading
