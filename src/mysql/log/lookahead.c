@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "mysql/ancestry.h"
+#include "mysql/binlog/inflate.h"
 #include "mysql/copier.h"
 #include "mysql/dump.h"
 #include "mysql/log/state.h"
@@ -16,6 +17,7 @@ struct scan {
     const struct binlog_format *format;
     const struct schema *schema;
     struct arena arena;
+    struct buffer inflated;
     uint64_t bytes;
     const char *doubt;
 };
@@ -46,11 +48,13 @@ static bool is_utf8(const struct query_event *query)
     return true;
 }
 
-static bool may_change(struct scan *scan, const struct event *event)
+static bool may_change(struct scan *scan, struct event event)
 {
     struct query_event query;
     struct error ignored;
-    if (!event_query(scan->format, event, &query, &ignored) || !is_utf8(&query))
+    if ((inflate_is_event(event.type) &&
+         !inflate_event(scan->format, &event, &scan->inflated, &ignored)) ||
+        !event_query(scan->format, &event, &query, &ignored) || !is_utf8(&query))
         return true;
     arena_reset(&scan->arena);
     struct dialect dialect = {
@@ -76,7 +80,8 @@ static bool visit(void *context, const struct event *event, struct span bytes)
     if (scan->bytes > MAX_SCAN_BYTES)
         scan->doubt = "the stream is too far behind to trust the catalog";
     else if (event->type == EVENT_INCIDENT ||
-             (event->type == EVENT_QUERY && may_change(scan, event)))
+             ((event->type == EVENT_QUERY || event->type == EVENT_COMPRESSED_QUERY) &&
+              may_change(scan, *event)))
         scan->doubt = "a later statement may have changed it again";
     return !scan->doubt;
 }
@@ -90,6 +95,7 @@ static bool prove(struct source_log *log, const struct schema *schema, struct er
               dump_scan(&target, log->file, log->offset, visit, &scan, err) &&
               (!scan.doubt || error_set(err, ERROR_STALE, "%s", scan.doubt));
     arena_free(&scan.arena);
+    buffer_free(&scan.inflated);
     return ok;
 }
 
