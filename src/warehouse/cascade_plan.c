@@ -37,15 +37,12 @@ static bool refers_to(const struct schema *child, const struct schema *parent)
     return false;
 }
 
-/* A cascade can change the very row that started it, whose own change then finds it by its key.
- * And generated columns are computed by the source alone. */
-static bool is_unsafe(const struct schema *schema, bool updates)
+/* A cascade can change the very row that started it, whose own change then finds it by its key. */
+static bool is_unsafe(const struct schema *schema)
 {
     bool unsafe = !schema->key_count && refers_to(schema, schema);
     for (size_t i = 0; !schema->key_count && i < schema->ancestor_count; i++)
         unsafe |= refers_to(schema->ancestors[i], schema);
-    for (size_t i = 0; updates && i < schema->column_count; i++)
-        unsafe |= schema->columns[i].generated;
     return unsafe;
 }
 
@@ -64,7 +61,7 @@ static size_t add_node(struct growth *growth, const struct plan_table *table, co
             return i;
     }
     plan->nodes[plan->size.nodes] =
-        (struct plan_node){at, sets, is_unsafe(table->layout->schema, sets != NULL)};
+        (struct plan_node){at, sets, is_unsafe(table->layout->schema)};
     return plan->size.nodes++;
 }
 

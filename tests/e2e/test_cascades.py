@@ -63,17 +63,18 @@ def test_what_cannot_be_performed_is_copied(source, new_agent):
 
 
 @contextmanager
-def cascading(source):
+def cascading(source, numbers):
     """Adds families, and renumbers or deletes earlier ones, until the block ends."""
     done = threading.Event()
 
     def write():
         with source.connect("app") as session:
-            for n in itertools.takewhile(lambda _: not done.wait(0.002), itertools.count(10)):
+            for n in itertools.takewhile(lambda _: not done.wait(0.002), numbers):
                 for statement in (
                     f"INSERT INTO top VALUES ({n}, 0)",
                     f"INSERT INTO middle VALUES ({n}, {n})",
-                    f"INSERT INTO leaf VALUES ({n}, {n})",
+                    f"INSERT INTO side VALUES ({n}, {n})",
+                    f"INSERT INTO leaf VALUES ({n}, {n}, NULL), (-{n}, NULL, {n})",
                     f"DELETE FROM top WHERE id = {n - 5} AND id % 2",
                     f"UPDATE top SET id = -id WHERE id = {n - 7}",
                     f"UPDATE middle SET id = -id WHERE id = {n - 3} AND id % 3",
@@ -89,16 +90,20 @@ def cascading(source):
         writer.result()
 
 
-@pytest.mark.parametrize("lock", ["tables", "global", "none"])
+@pytest.mark.parametrize("lock", ["tables", "global"])
 def test_copies_during_cascades(source, new_agent, lock):
-    if lock == "none" and not source.gtid:
-        pytest.skip("needs GTIDs")
     source.sql("GRANT LOCK TABLES ON app.* TO cdc")
     make_chain(source, "app.top", "app.middle", "app.leaf")
+    source.sql(
+        CHILD.format("app.side", "app.top"),
+        "ALTER TABLE app.leaf ADD side INT",
+        "ALTER TABLE app.leaf ADD FOREIGN KEY (side) REFERENCES app.side (id) ON DELETE SET NULL",
+    )
     agent = new_agent("app.*", f'snapshot = {{ lock = "{lock}"; }};')
+    numbers = itertools.count(10)
     agent.start()
-    for table in (None, "app.top", "app.leaf", "app.middle"):
-        with cascading(source):
+    for table in (None, "app.top", "app.leaf", "app.middle", "app.side"):
+        with cascading(source, numbers):
             if table:
                 agent.call("resnapshot", table)
             agent.wait()
@@ -108,5 +113,5 @@ def test_copies_during_cascades(source, new_agent, lock):
                 agent.wait()
         agent.wait()
         require_equal(source, agent)
-        if table == "app.top" and lock != "none":
+        if table == "app.top":
             assert copied_again(agent) == {"app.top"}

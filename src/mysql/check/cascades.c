@@ -97,14 +97,13 @@ static void report(struct findings *findings)
                   "has the tables below copied again.",
                   findings->uncaptured.names);
     if (findings->unlockable.count)
-        exam_warn(
-            exam, "cascade_lock", buffer_text(&findings->unlockable.fixes),
-            "Foreign keys cascade into %s, so unlike other tables a copy %s",
-            findings->unlockable.names,
-            account_flushes(exam, (struct table_name){"", ""})
-                ? "will start under FLUSH TABLES WITH READ LOCK, which briefly stops every "
-                  "write on the server."
-                : "that takes no lock must start again if a cascade meets its first moments.");
+        exam_warn(exam, "cascade_lock", buffer_text(&findings->unlockable.fixes),
+                  "Foreign keys cascade into %s, so unlike other tables a copy %s",
+                  findings->unlockable.names,
+                  account_flushes(exam, (struct table_name){"", ""})
+                      ? "will start under FLUSH TABLES WITH READ LOCK, which briefly stops every "
+                        "write on the server."
+                      : "that takes no lock needs a moment free of cascades, and may fail.");
     if (!unreadable && !uncaptured && findings->children.count)
         exam_pass(exam, NAME, "Cascades into %s are %s.", findings->children.names,
                   logged ? "in the binlog" : "performed in the warehouse");
