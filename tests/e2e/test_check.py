@@ -119,7 +119,7 @@ def look_alike(version, comment):
         ("8.0.30-Vitess", "Version: 19.0.4", "flavour", "Vitess"),
         ("5.7.32", "SingleStoreDB source distribution", "flavour", "SingleStore"),
         ("5.5.30", "(ProxySQL Admin Module)", "flavour", "ProxySQL"),
-        ("5.5.5-10.11.6-MariaDB", "Debian 12", "flavour", "MariaDB"),
+        ("5.5.5-10.4.6-MariaDB", "Debian 10", "version", "MariaDB 10.4.6"),
         ("5.6.51-log", "MySQL Community Server (GPL)", "version", "5.6.51"),
         ("8.0.33", "", "connection", "not understood"),
     ],
@@ -186,7 +186,10 @@ def test_retention_on_a_stand_in_for_rds(check, mend, source, grant):
 )
 def test_each_grant(mend, source, privilege, scope):
     source.sql(f"REVOKE {privilege} ON {scope} FROM cdc")
-    finding = mend("grant_" + privilege.lower().replace(" ", "_"), "fail", privilege)
+    named = (
+        privilege.replace("REPLICATION CLIENT", "BINLOG MONITOR") if source.mariadb else privilege
+    )
+    finding = mend("grant_" + privilege.lower().replace(" ", "_"), "fail", named)
     assert finding["fix"].endswith(" TO 'cdc'@'%';")
 
 
@@ -335,6 +338,7 @@ def test_cascades(check, source):
     check("app.far").one("foreign_key_cascades", "pass", "app.far")
 
 
+@pytest.mark.not_mariadb("its GTIDs cannot be off")
 def test_a_server_with_everything_wrong(lab, source, new_mysql):
     """One server serves for all the cases that need a restart or GTIDs off."""
     server = new_mysql("--binlog-ignore-db=app", "--log-slave-updates=OFF", gtid=False)

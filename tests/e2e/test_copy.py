@@ -25,6 +25,14 @@ AWKWARD_KEYS = {
     "ENUM('z', '2', 'a', '1')": ["'nope'", 1, 2, 3, 4],
     "SET('z', '2', 'a')": [0, 1, 2, 7],
 }
+MARIADB_KEYS = {  # The server sorts a version 1 UUID by its last groups first.
+    "UUID": [
+        f"'{a}0000000-0000-{version}000-8000-00000000000{9 - a}'"
+        for a in (1, 2)
+        for version in (1, 7)
+    ],
+    "INET6": ["'::'", "'::9'", "'::10'", "'1::'"],
+}
 
 
 def counter(source, name):
@@ -43,12 +51,16 @@ def make_rows_look_huge(source, table):
     """So that each row is a range. The table needs a LONGBLOB, and STATS_AUTO_RECALC = 0."""
 
     def still_small():
-        """InnoDB reloads the statistics only when no background thread has the table open."""
+        """InnoDB reloads the statistics only when no background thread has the table open
+        (on MariaDB after a rename)."""
         ((row_bytes,),) = source.sql(
             "SET sql_log_bin = 0 /*!80003 , information_schema_stats_expiry = 0 */",
             "UPDATE mysql.innodb_table_stats SET n_rows = 10, clustered_index_size = 100000 "
             f"WHERE database_name = 'app' AND table_name = '{table}'",
             f"FLUSH TABLES app.{table}",
+            f"RENAME TABLE app.{table} TO app.away, app.away TO app.{table}"
+            if source.mariadb
+            else "DO 0",
             f"SELECT * FROM app.{table} LIMIT 0",
             "SELECT avg_row_length FROM information_schema.tables "
             f"WHERE table_schema = 'app' AND table_name = '{table}'",
@@ -123,7 +135,9 @@ def test_an_open_transaction_is_not_lost(source, new_agent):
 def test_ranges_of_awkward_keys(source, agent, key):
     pairs = "SELECT 1 n" if key == "k" else "SELECT 1 n UNION SELECT 2"
     rows = 0
-    for number, (kind, values) in enumerate(AWKWARD_KEYS.items()):
+    for number, (kind, values) in enumerate(
+        (AWKWARD_KEYS | (MARIADB_KEYS if source.mariadb else {})).items()
+    ):
         source.sql(
             "SET sql_mode = ''",
             f"CREATE TABLE app.t{number} (a INT, k {kind}, z INT, pad LONGBLOB, "

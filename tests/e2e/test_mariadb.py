@@ -138,17 +138,6 @@ def test_a_copy_waits_for_a_logged_transaction_to_commit(source, agent):
     require_equal(source, agent)
 
 
-def test_a_uuid_key_is_copied_in_ranges(source, new_agent):
-    source.sql(
-        "CREATE TABLE app.u (id UUID PRIMARY KEY, pad VARCHAR(4000))",
-        "INSERT INTO app.u SELECT IF(seq % 2, UUID(), INSERT(INSERT(MD5(seq), 13, 1, '4'), 17, 1, "
-        "'a')), REPEAT('x', 4000) FROM app.seq_1_to_10000",
-    )
-    agent = new_agent("app.u")
-    agent.catch_up()
-    require_equal(source, agent)
-
-
 def test_a_system_versioned_table_fails_with_its_remedy(source, agent):
     agent.catch_up()
     source.sql("ALTER TABLE app.t ADD SYSTEM VERSIONING", "UPDATE app.t SET v = 1")

@@ -67,7 +67,7 @@ def document(source: str) -> Any:
             return node.replace("\0", "\u2400")
         return node if isinstance(node, Decimal) else (b"literal", node)
 
-    return frozen(json.loads(source, parse_float=Decimal, parse_int=Decimal))
+    return frozen(json.loads(source, parse_float=Decimal, parse_int=Decimal, strict=False))
 
 
 def moment(source: str, in_key: bool) -> Any:
