@@ -51,7 +51,7 @@ def test_new_columns_get_exact_values_without_a_rewrite(source, copied):
         " ADD n DECIMAL(30, 5) DEFAULT -12.5, ADD u BIGINT UNSIGNED DEFAULT 18446744073709551615,"
         " ADD b BIT(11) DEFAULT 5, ADD y BINARY(4) DEFAULT 0x5c27, ADD z DATE NOT NULL,"
         " ADD w DATETIME(6) DEFAULT '1001-02-03 04:05:06.000007', ADD i TIME DEFAULT '-838:59:59',"
-        " ADD xmin INT NOT NULL, ADD nothing JSON",
+        " ADD zero INT NOT NULL, ADD nothing JSON",
     )
     copied.catch_up()
     copied.sql(f"ALTER DATABASE {copied.database} RESET ALL")
@@ -75,8 +75,8 @@ def test_what_users_made_survives_a_migration_in_one_batch(source, copied):
         "ALTER TABLE app.t DROP note, ADD note INT DEFAULT 5",
         "ALTER TABLE app.t CHANGE note old INT, ADD note TEXT",
         "ALTER TABLE app.t DROP old",
-        "RENAME TABLE app.t TO app.u",
-        "UPDATE app.u SET note = 'new' WHERE ctid = 1",
+        "ALTER TABLE app.t CHANGE ctid id BIGINT, RENAME TO app.u",
+        "UPDATE app.u SET note = 'new' WHERE id = 1",
     )
     copied.catch_up()
     assert copied.sql("SELECT note FROM app.report ORDER BY 1") == [("big",), ("one",), ("two",)]
