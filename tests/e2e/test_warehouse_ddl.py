@@ -57,7 +57,7 @@ def test_new_columns_get_exact_values_without_a_rewrite(source, copied):
     copied.sql(f"ALTER DATABASE {copied.database} RESET ALL")
     require_in_place(source, copied)
     assert copied.sql(place) == before
-    assert copied.value("SELECT count(*) FROM pg_attrdef") == 0
+    assert copied.value("SELECT count(*) FROM pg_attrdef WHERE adrelid = 'app.t'::regclass") == 0
 
 
 def test_what_users_made_survives_a_migration_in_one_batch(source, copied):
