@@ -119,8 +119,7 @@ class Table:
             self.column(name) for key in self.foreign_keys.values() for name in key.columns
         ]
         by_text = any(column.collation for column in referring)
-        computed = any(column.generated for column in self.columns)
-        return bool(referring) and (by_text or computed or not self.captured)
+        return bool(referring) and (by_text or not self.captured)
 
     def column(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)

@@ -82,7 +82,7 @@ def create_table(c: Context, database: str, name: str) -> str:
     elif c.chance(0.4) and others[0].kind in INDEXABLE and not others[0].may_hold_bad_dates:
         clauses.append(f"{c.pick('UNIQUE ', '')}KEY ({others[0]})")
     definitions = [f"{column} {column.definition}" for column in table.columns]
-    if c.chance(0.1 if "FOREIGN KEY" in "".join(clauses) else 0.3):
+    if c.chance(0.25):
         definitions.append(f"{identifier(c.new_name('g'))} {generated(c, c.pick(*others))}")
     if c.chance(0.4):
         c.random.shuffle(definitions)
