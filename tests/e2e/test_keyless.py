@@ -1,4 +1,7 @@
-"""Tables that are found through a hash: those with no key, and those whose key is too long."""
+"""Tables that are found through a hash: those with no key, and those whose key is too long.
+
+Also updates that log only some columns, where a SQL case cannot show them.
+"""
 
 import itertools
 
@@ -55,9 +58,7 @@ def test_copied_twice_under_writes(source, new_agent, mode, engine):
 
 
 def test_with_no_lock_a_busy_table_is_right_or_fails(source, new_agent):
-    source.sql(
-        "CREATE TABLE app.t (v INT)", f"INSERT INTO app.t SELECT n % 7 FROM {numbers(3000)}"
-    )
+    source.sql("CREATE TABLE app.t (v INT)", f"INSERT INTO app.t SELECT n % 7 FROM {numbers(3000)}")
     agent = new_agent(settings=lock_setting("none"))
     with churn(source) as writer:
         writer.wait_for_steps(1)
@@ -193,3 +194,23 @@ def test_long_keys_that_become_equal_fail_the_copy(source, agent):
     )
     agent.call("run", "--until-caught-up", expect=3)
     assert "same key" in agent.table("app.t")["error"]
+
+
+@pytest.mark.not_mariadb("its partial updates cost a copy")
+def test_partial_updates_move_many_rows_and_never_invent_one(source, agent):
+    source.sql(
+        "CREATE TABLE app.t (id INT PRIMARY KEY, v INT, w INT)",
+        f"INSERT INTO app.t SELECT n, n, -n FROM {numbers(3000)}",
+    )
+    agent.catch_up()
+    agent.sql("DELETE FROM app.t WHERE id = 1")
+    source.sql(
+        "SET binlog_row_image = MINIMAL",
+        "UPDATE app.t SET v = v + 1",
+        "UPDATE app.t SET id = id + 1 ORDER BY id DESC",
+        "SET sql_log_bin = 0",
+        "DELETE FROM app.t WHERE id = 2",
+    )
+    agent.catch_up()
+    require_equal(source, agent)
+    assert copies(agent) == 1

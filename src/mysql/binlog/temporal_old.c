@@ -77,7 +77,7 @@ static bool to_datetime(uint64_t stored, unsigned digits, struct value *out)
 static bool to_timestamp(uint64_t stored, unsigned digits, struct value *out)
 {
     uint32_t units = units_per_second[digits];
-    unsigned fraction = take_digit(&stored, 1U << (8 * temporal_fraction_size(digits)));
+    unsigned fraction = take_digit(&stored, 1U << (8 * temporal_fraction_size(digits) & 31));
     uint64_t us = stored * US_PER_SECOND + (uint64_t)fraction * (US_PER_SECOND / units);
     *out = us ? value_int((int64_t)us) : (struct value){.kind = VALUE_BAD_DATE};
     return fraction < units;

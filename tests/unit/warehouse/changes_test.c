@@ -76,12 +76,32 @@ static void a_hot_row_takes_no_more_memory(void **state)
     changes_clear(&changes);
 }
 
+static void a_multiset_keeps_net_counts_and_adds_first(void **state)
+{
+    struct changes changes = {0};
+    const char *ops = "dddcudcd";
+    const char *rows = "aabccccb";
+    changes_count(&changes, 1, 'c', 1, (struct span){(const uint8_t *)"b", 1});
+    changes_count(&changes, 1, 'c', 2, (struct span){(const uint8_t *)"b", 1});
+    for (size_t i = 0; ops[i]; i++)
+        changes_count(&changes, 1, ops[i], (int64_t)i + 3,
+                      (struct span){(const uint8_t *)rows + i, 1});
+    assert_int_equal(changes.count, 3);
+    struct change **sorted = changes_sort(&changes);
+    assert_true(sorted[0]->form == CHANGE_ADD && sorted[0]->bytes[0] == 'c');
+    assert_true(sorted[0]->copies == 2 && sorted[0]->op == 'c' && sorted[0]->version == 9);
+    assert_true(sorted[1]->form == CHANGE_REMOVE && sorted[1]->copies == -2);
+    assert_int_equal(sorted[2]->form, CHANGE_NONE);
+    changes_clear(&changes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_change_to_a_key_wins),
         cmocka_unit_test(many_keys_come_out_once_and_in_order),
         cmocka_unit_test(a_hot_row_takes_no_more_memory),
+        cmocka_unit_test(a_multiset_keeps_net_counts_and_adds_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

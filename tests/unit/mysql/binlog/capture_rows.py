@@ -139,8 +139,9 @@ SCENES = [
         "json differences",
         "id INT, same JSON, whole JSON, j JSON, none JSON",
         [
-            r"""1, '[1]', '2', JSON_OBJECT('pad', REPEAT('p', 500), 'a', JSON_ARRAY(1, '],"', 3), """
-            r"""'e', JSON_ARRAY(), 'o', JSON_OBJECT(), 'q"\n', JSON_OBJECT('x', 1, 'y', 2)), NULL"""
+            r"""1, '[1]', '2', JSON_OBJECT('pad', REPEAT('p', 500), 'a', JSON_ARRAY(1, '],"', 3),"""
+            r""" 'e', JSON_ARRAY(), 'o', JSON_OBJECT(), """
+            r"""'q"\n', JSON_OBJECT('x', 1, 'y', 2)), NULL"""
         ],
         r"""UPDATE t SET whole = '3', j = JSON_REMOVE(JSON_ARRAY_INSERT(JSON_SET(j, '$.a[last]', """
         r"""1.50, '$.a[9]', 1e0, '$.e[0]', TRUE, '$.o.k', DATE'2024-02-29', '$.""', 0, '$.é', 1, """
