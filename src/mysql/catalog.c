@@ -371,11 +371,13 @@ bool catalog_prepare(struct client *client, struct error *err)
                           err);
 }
 
+/* HIGH_PRIORITY is for the same reason as in copy_read.c. */
 bool catalog_hold(struct client *client, struct table_name name, struct error *err)
 {
     struct arena arena = {0};
     struct result none;
-    bool ok = query_table(client, "SELECT * FROM ", name, " LIMIT 0", &arena, &none, err);
+    bool ok =
+        query_table(client, "SELECT HIGH_PRIORITY * FROM ", name, " LIMIT 0", &arena, &none, err);
     arena_free(&arena);
     return ok;
 }

@@ -75,14 +75,15 @@ bool copy_split(struct source_conn *conn, const struct copy *copy, const char *l
     return ok;
 }
 
-/* By name, since "*" leaves invisible columns out. The server converts text as it sends it. */
+/* By name, since "*" leaves invisible columns out. The server converts text as it sends it.
+ * On MariaDB, a plain read of a MyISAM table queues behind the writers that our own lock holds. */
 static void add_columns(struct buffer *sql, const struct schema *schema)
 {
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct column *column = &schema->columns[i];
         bool binary_labels = column->type == TYPE_TEXT && !column->charset;
         bool vector = column->type == TYPE_VECTOR; /* which older client libraries do not know */
-        buffer_add_text(sql, i ? ", " : "SELECT ");
+        buffer_add_text(sql, i ? ", " : "SELECT HIGH_PRIORITY ");
         buffer_add_text(sql, binary_labels ? "CONVERT(" : vector ? "CAST(" : "");
         buffer_add_quoted(sql, column->name, '`');
         buffer_add_text(sql, binary_labels ? " USING utf8mb4)" : vector ? " AS BINARY)" : "");

@@ -58,6 +58,8 @@ def test_copied_twice_under_writes(source, new_agent, mode, engine):
 
 
 def test_with_no_lock_a_busy_table_is_right_or_fails(source, new_agent):
+    if not source.gtid:
+        pytest.skip("needs GTIDs")
     source.sql("CREATE TABLE app.t (v INT)", f"INSERT INTO app.t SELECT n % 7 FROM {numbers(3000)}")
     agent = new_agent(settings=lock_setting("none"))
     with churn(source) as writer:
@@ -71,6 +73,7 @@ def test_with_no_lock_a_busy_table_is_right_or_fails(source, new_agent):
     require_equal(source, agent)
 
 
+@pytest.mark.not_mariadb("it stores -0 as 0")
 def test_a_new_copy_writes_only_the_difference(source, agent):
     source.sql(
         "CREATE TABLE app.t (v INT, d DOUBLE)",
