@@ -21,14 +21,15 @@ struct table_name {
 struct column {
     const char *name;
     enum type type;
-    uint32_t precision; /* DECIMAL: digits. BIT: bits. */
-    uint32_t scale;     /* DECIMAL, and the time types: digits after the point. */
+    uint32_t precision; /* DECIMAL and FLOAT(m,d): digits. BIT: bits. */
+    uint32_t scale;     /* DECIMAL, FLOAT(m,d) and the time types: digits after the point. */
     uint64_t length;    /* TEXT, BYTES: the most characters or bytes. VECTOR: dimensions. */
     bool nullable;
 
     /* For the source alone. */
     const char *source_type; /* its bare name in lower case: "mediumint", "varchar", "enum" */
     bool is_unsigned;
+    bool auto_increment;
     bool generated;
     const char *charset; /* NULL unless the type has one */
     const char *collation;

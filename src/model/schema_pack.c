@@ -5,7 +5,7 @@
 
 static void pack_column(msgpack_packer *packer, const struct column *column)
 {
-    msgpack_pack_array(packer, 13);
+    msgpack_pack_array(packer, 14);
     pack_text(packer, column->name);
     msgpack_pack_uint64(packer, column->type);
     msgpack_pack_uint64(packer, column->precision);
@@ -14,6 +14,7 @@ static void pack_column(msgpack_packer *packer, const struct column *column)
     msgpack_pack_uint64(packer, column->nullable);
     pack_text(packer, column->source_type);
     msgpack_pack_uint64(packer, column->is_unsigned);
+    msgpack_pack_uint64(packer, column->auto_increment);
     msgpack_pack_uint64(packer, column->generated);
     pack_text(packer, column->expression);
     pack_text(packer, column->charset);
@@ -33,6 +34,7 @@ static void unpack_column(struct fields fields, struct arena *arena, struct colu
     column->nullable = fields_unsigned(&fields, 1);
     column->source_type = fields_optional_text(&fields, arena);
     column->is_unsigned = fields_unsigned(&fields, 1);
+    column->auto_increment = fields_unsigned(&fields, 1);
     column->generated = fields_unsigned(&fields, 1);
     column->expression = fields_optional_text(&fields, arena);
     column->charset = fields_optional_text(&fields, arena);

@@ -208,9 +208,11 @@ static bool read_table(struct reading *reading, struct error *err)
 static void fill_sizes(const struct result *columns, size_t row, struct column *column)
 {
     const struct fixed_text *fixed = fixed_text_find(column->source_type);
+    bool rounded = (column->type == TYPE_FLOAT || column->type == TYPE_DOUBLE) &&
+                   strchr(text_at(columns, row, FIELD_FULL_TYPE), '(');
     if (fixed) {
         column->length = fixed->max_characters;
-    } else if (column->type == TYPE_DECIMAL || column->type == TYPE_BIT) {
+    } else if (column->type == TYPE_DECIMAL || column->type == TYPE_BIT || rounded) {
         column->precision = (uint32_t)number_at(columns, row, FIELD_PRECISION);
         column->scale = (uint32_t)number_at(columns, row, FIELD_SCALE);
     } else if (column->type == TYPE_TEXT || column->type == TYPE_BYTES) {
@@ -239,6 +241,7 @@ static bool fill_column(const struct result *columns, size_t row, struct arena *
     column->source_type = type;
     column->nullable = is_at(columns, row, FIELD_NULLABLE, "YES");
     column->is_unsigned = !has_labels && strstr(full_type, " unsigned");
+    column->auto_increment = strstr(extra, "auto_increment") != NULL;
     column->generated = strstr(extra, "VIRTUAL GENERATED") || strstr(extra, "STORED GENERATED");
     if (column->generated)
         column->expression = arena_strdup(arena, text_at(columns, row, FIELD_EXPRESSION));
@@ -301,8 +304,7 @@ static bool is_ordered(const struct reading *reading, size_t row)
     size_t index = column_of_part(reading, row);
     const struct column *column = &reading->schema->columns[index];
     /* The server rounds what a FLOAT(m,d) is compared with. */
-    bool rounded = (column->type == TYPE_FLOAT || column->type == TYPE_DOUBLE) &&
-                   strchr(text_at(&reading->columns, index, FIELD_FULL_TYPE), '(');
+    bool rounded = (column->type == TYPE_FLOAT || column->type == TYPE_DOUBLE) && column->precision;
     const char *unusable = client_server(reading->client)->mariadb ? "YES" : "NO";
     return key_range_can_compare(column) && !rounded &&
            !is_at(indexes, row, FIELD_METHOD, "HASH") &&

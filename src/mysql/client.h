@@ -17,7 +17,8 @@ struct server_info {
     const char *identity; /* differs between servers: server_uuid where there is one */
     bool gtids;           /* gtid_mode is ON, or it is MariaDB */
     bool fold_case;       /* lower_case_table_names is not 0 */
-    bool checksums;       /* binlog_checksum is not NONE */
+    bool system_zone_is_utc;
+    bool checksums; /* binlog_checksum is not NONE */
 };
 
 /* Whether it has what MySQL gained in that version. MariaDB's higher numbers do not count. */

@@ -258,12 +258,13 @@ static bool read_server_info(struct client *client, struct error *err)
     if (!client_query(client,
                       "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_uuid',"
                       " 'server_id', 'hostname', 'port', 'gtid_mode', 'lower_case_table_names',"
-                      " 'binlog_checksum')",
+                      " 'system_time_zone', 'binlog_checksum')",
                       &client->arena, &all, err))
         return false;
     set_version(server, variable(&all, "version", mysql_get_server_info(client->mysql)));
     server->gtids = server->mariadb || strcmp(variable(&all, "gtid_mode", "OFF"), "ON") == 0;
     server->fold_case = strcmp(variable(&all, "lower_case_table_names", "0"), "0") != 0;
+    server->system_zone_is_utc = strcmp(variable(&all, "system_time_zone", ""), "UTC") == 0;
     server->checksums = strcmp(variable(&all, "binlog_checksum", "NONE"), "NONE") != 0;
     server->identity = variable(&all, "server_uuid", NULL);
     if (!server->identity)

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "mysql/check.h"
 #include "mysql/copy.h"
+#include "mysql/ddl/widening.h"
 #include "mysql/dump.h"
 #include "mysql/flush_gate.h"
 #include "mysql/log/log.h"
@@ -61,6 +62,7 @@ static const struct source_ops ops = {
     .free = source_free,
     .check = check_source,
     .covers = covers,
+    .widens = widening_keeps_values,
     .describe = describe,
     .log_new = log_new,
     .log_run = log_run,

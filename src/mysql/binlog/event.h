@@ -58,6 +58,7 @@ enum {
 };
 
 enum event_flag {
+    EVENT_FLAG_THREAD_SPECIFIC = 0x04,
     EVENT_FLAG_ARTIFICIAL = 0x20,
     EVENT_FLAG_IGNORABLE = 0x80,
 };
@@ -103,6 +104,10 @@ struct query_event {
     uint64_t sql_mode;
     uint16_t client_collation; /* its charset is that of `text`; 0 if not logged */
     uint16_t connection_collation;
+    uint16_t utf8mb4_collation; /* the default one; 0 if not logged */
+    struct span time_zone;      /* logged only if the statement used it */
+    bool explicit_timestamps_known;
+    bool explicit_timestamps; /* explicit_defaults_for_timestamp */
     /* The databases that it wrote to, through triggers and routines too, each with its NUL. */
     bool written_dbs_known;
     struct span written_dbs;

@@ -15,10 +15,16 @@ enum status_code {
     STATUS_SOURCE_SIZE,
     STATUS_INVOKER,
     STATUS_WRITTEN_DBS,
+    STATUS_MICROSECONDS,
+    STATUS_EXPLICIT_TIMESTAMPS = 16,
+    STATUS_XID,
+    STATUS_UTF8MB4_COLLATION,
 };
 
 enum {
     MAX_WRITTEN_DBS = 16, /* a higher count says that there were too many to list */
+    MARIADB_OPTION_EXPLICIT_TIMESTAMPS = 1 << 24,
+    MARIADB_LOGS_EXPLICIT_TIMESTAMPS_SINCE = 101001,
 };
 
 static bool skip_text(struct cursor *in)
@@ -47,7 +53,36 @@ static bool parse_written_dbs(struct cursor *in, struct query_event *out)
     return true;
 }
 
-static bool parse_variable(struct cursor *in, uint8_t code, struct query_event *out)
+/* The settings that bear on an ALTER. */
+static bool parse_setting(const struct binlog_format *format, struct cursor *in, uint8_t code,
+                          struct query_event *out)
+{
+    uint64_t number = 0;
+    if (!cursor_le(in,
+                   code == STATUS_OPTIONS             ? 4
+                   : code == STATUS_UTF8MB4_COLLATION ? 2
+                                                      : 1,
+                   &number))
+        return false;
+    if (code == STATUS_TIME_ZONE) {
+        out->time_zone.size = number;
+        return cursor_take(in, number, &out->time_zone.bytes);
+    }
+    if (code == STATUS_UTF8MB4_COLLATION) {
+        out->utf8mb4_collation = (uint16_t)number;
+    } else if (code == STATUS_EXPLICIT_TIMESTAMPS) {
+        out->explicit_timestamps_known = true;
+        out->explicit_timestamps = number;
+    } else if (format->mariadb &&
+               format->server_version >= MARIADB_LOGS_EXPLICIT_TIMESTAMPS_SINCE) {
+        out->explicit_timestamps_known = true;
+        out->explicit_timestamps = number & MARIADB_OPTION_EXPLICIT_TIMESTAMPS;
+    }
+    return true;
+}
+
+static bool parse_variable(const struct binlog_format *format, struct cursor *in, uint8_t code,
+                           struct query_event *out)
 {
     uint64_t collations = 0;
     switch (code) {
@@ -65,12 +100,18 @@ static bool parse_variable(struct cursor *in, uint8_t code, struct query_event *
     case STATUS_DB_COLLATION:
         return cursor_skip(in, 2);
     case STATUS_OPTIONS:
+    case STATUS_TIME_ZONE:
+    case STATUS_EXPLICIT_TIMESTAMPS:
+    case STATUS_UTF8MB4_COLLATION:
+        return parse_setting(format, in, code, out);
+    case STATUS_MICROSECONDS:
+        return cursor_skip(in, 3);
     case STATUS_AUTO_INCREMENT:
     case STATUS_SOURCE_SIZE:
         return cursor_skip(in, 4);
     case STATUS_UPDATED_TABLES:
+    case STATUS_XID:
         return cursor_skip(in, 8);
-    case STATUS_TIME_ZONE:
     case STATUS_CATALOG:
         return skip_text(in);
     case STATUS_OLD_CATALOG:
@@ -102,7 +143,7 @@ bool event_query(const struct binlog_format *format, const struct event *event,
               cursor_split(&in, status_size, &status) &&
               cursor_take(&in, db_size, &out->db.bytes) && cursor_skip(&in, 1);
     for (uint8_t code = 0; ok && cursor_byte(&status, &code);)
-        ok = parse_variable(&status, code, out);
+        ok = parse_variable(format, &status, code, out);
     if (!ok)
         return error_set(err, ERROR_DATA, "a binlog query event is damaged");
     out->db.size = db_size;

@@ -23,3 +23,7 @@ struct alteration {
  * It may equal the old one. */
 MUST_CHECK bool alter_follow(struct span text, const struct dialect *dialect,
                              const struct schema *old, struct arena *arena, struct alteration *out);
+
+/* Renames a schema that is not yet shared. As at the server, the names that it made up for foreign
+ * keys follow, and so do the table's references to itself. */
+void alter_rename(struct schema *schema, struct table_name name);

@@ -7,8 +7,24 @@
 #include "base/cursor.h"
 
 enum sql_mode {
+    SQL_MODE_REAL_AS_FLOAT = 1 << 0,
     SQL_MODE_ANSI_QUOTES = 1 << 2,
+    SQL_MODE_ORACLE = 1 << 9,
+    SQL_MODE_MAXDB = 1 << 12,
+    SQL_MODE_NO_AUTO_VALUE_ON_ZERO = 1 << 19,
     SQL_MODE_NO_BACKSLASH_ESCAPES = 1 << 20,
+    SQL_MODE_STRICT_TRANS_TABLES = 1 << 21,
+    SQL_MODE_STRICT_ALL_TABLES = 1 << 22,
+};
+
+/* Beyond an enum's range. The second is MariaDB's alone. */
+#define SQL_MODE_PAD_CHAR_TO_FULL_LENGTH (UINT64_C(1) << 31)
+#define SQL_MODE_EMPTY_STRING_IS_NULL (UINT64_C(1) << 32)
+
+enum dialect_setting {
+    SETTING_UNKNOWN,
+    SETTING_OFF,
+    SETTING_ON,
 };
 
 /* The session in which a statement ran. */
@@ -17,6 +33,15 @@ struct dialect {
     uint64_t sql_mode;
     unsigned server_version; /* 80402 for 8.4.2; decides which versioned comments ran */
     bool mariadb;
+
+    /* Only an ALTER needs these. NULL and 0 stand for what is not known. */
+    bool fold_case; /* lower_case_table_names */
+    const char *client_charset;
+    const char *connection_charset;
+    unsigned utf8mb4_collation;               /* the id of default_collation_for_utf8mb4 */
+    enum dialect_setting explicit_timestamps; /* explicit_defaults_for_timestamp */
+    const char *time_zone;
+    bool system_zone_is_utc;
 };
 
 enum token_kind {
@@ -56,6 +81,7 @@ static inline bool lexer_has_more(const struct lexer *lexer)
 bool lexer_take(struct lexer *lexer, const char *words);
 
 /* The first that matches, of a list that ends in NULL. */
+#define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
 bool lexer_take_any(struct lexer *lexer, const char *const *choices);
 bool lexer_take_symbol(struct lexer *lexer, char symbol);
 

@@ -2,8 +2,6 @@
  * Where it looks for a keyword in the middle of one, that is a reserved word. */
 #include "mysql/ddl/statement.h"
 
-#define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 struct parser {
     struct lexer lexer;
     struct arena *arena;
@@ -195,7 +193,9 @@ static enum statement_kind parse_alter(struct parser *p)
         if (take_any(p, ANY_OF("RENAME COLUMN", "RENAME INDEX", "RENAME KEY")))
             continue;
         /* TABLE comes before the table that a partition is exchanged with, or converted to. */
-        if (take_any(p, ANY_OF("RENAME TO", "RENAME AS", "RENAME", "TABLE"))) {
+        bool trades = take(p, "TABLE");
+        if (trades || take_any(p, ANY_OF("RENAME TO", "RENAME AS", "RENAME"))) {
+            p->out->trades_rows = p->out->trades_rows || trades;
             lexer_take_symbol(&p->lexer, '=');
             ok = take_table(p);
         } else {
@@ -222,7 +222,7 @@ static enum statement_kind parse_drop(struct parser *p)
 
 static enum statement_kind parse_rename(struct parser *p)
 {
-    take(p, "IF EXISTS");
+    p->out->conditional = take(p, "IF EXISTS");
     do {
         if (!take_table(p))
             return STATEMENT_UNKNOWN;

@@ -32,7 +32,8 @@ struct statement {
     struct table_name *tables;
     size_t table_count;
     const char *label;
-    bool conditional;       /* CREATE TABLE IF NOT EXISTS: an existing table is untouched */
+    bool conditional;       /* CREATE TABLE IF NOT EXISTS, or MariaDB's RENAME TABLE IF EXISTS */
+    bool trades_rows;       /* ALTER TABLE: a partition's, with the second table */
     bool opens_transaction; /* CREATE TABLE ... START TRANSACTION */
     bool runs_query; /* CREATE TABLE ... SELECT, logged as such: it is a STATEMENT_WRITE too */
 };

@@ -37,8 +37,10 @@ bool changes_map(struct source_log *log, const struct event *event, struct error
         cascades_map(mapping.family, &map);
     if (log->transaction.xid)
         xa_note_table(log, map.name);
-    if (transaction_concerns(log, table))
+    if (transaction_concerns(log, table)) {
         mapping.table = table;
+        savepoints_note_write(log, table);
+    }
     buffer_add(&log->transaction.mappings, &mapping, sizeof mapping);
     return !mapping.table || prepare_decoder(log, table, &map, err);
 }

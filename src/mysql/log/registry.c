@@ -67,6 +67,21 @@ void followed_begin(struct followed *table, struct schema *schema, uint64_t epoc
         position_copy(&table->start, start);
 }
 
+void followed_move(struct followed *from, struct followed *to, struct schema *schema)
+{
+    if (to != from) {
+        to->epoch = from->epoch;
+        to->noticed = true;
+        to->has_start = from->has_start;
+        position_copy(&to->start, &from->start);
+        followed_set_schema(from, NULL);
+        /* News of the old name must not pass for news of this epoch. */
+        from->epoch = 0;
+        from->noticed = false;
+    }
+    followed_set_schema(to, schema);
+}
+
 void followed_set_schema(struct followed *table, struct schema *schema)
 {
     schema_hold(schema);

@@ -23,7 +23,9 @@ struct followed {
     struct row_decoder *decoder;
     struct buffer layout;
 
-    char *lost; /* why the open transaction ends its following, or NULL */
+    char *lost;          /* why the open transaction ends its following, or NULL */
+    bool written;        /* the open transaction has rows of it */
+    uint64_t written_at; /* the listener's mark before the last of them */
 };
 
 /* A zeroed struct with a filter is empty. */
@@ -52,6 +54,9 @@ void registry_clear(struct registry *registry);
  */
 void followed_begin(struct followed *table, struct schema *schema, uint64_t epoch,
                     const struct position *start);
+
+/* Goes on with a new schema under the name of `to`, which is `from` or is not followed. */
+void followed_move(struct followed *from, struct followed *to, struct schema *schema);
 
 /* Holds a reference to the schema; NULL ends the following. */
 void followed_set_schema(struct followed *table, struct schema *schema);

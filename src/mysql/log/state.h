@@ -49,6 +49,7 @@ struct transaction {
     struct buffer xa_names;
     struct arena arena;
     struct mention *mentions;
+    struct mention *written; /* the followed tables that it has rows of */
     struct savepoint *savepoints;
     struct buffer mappings; /* of struct mapping */
 };
@@ -131,8 +132,23 @@ MUST_CHECK bool statements_read(struct source_log *log, const struct event *even
 /* A name as the server stores it, in the scratch arena. */
 const char *statements_stored_name(struct source_log *log, const char *name);
 
+/* savepoints.c: SAVEPOINT; ROLLBACK TO; a return to a mark; a table whose rows come next. */
+void savepoints_set(struct source_log *log, const char *name);
+void savepoints_return(struct source_log *log, const char *name);
+void savepoints_rewind(struct source_log *log, uint64_t mark);
+void savepoints_note_write(struct source_log *log, struct followed *table);
+
 /* definitions.c: DDL. */
-MUST_CHECK bool definitions_follow(struct source_log *log, const struct statement *statement,
+
+struct definition {
+    const struct statement *statement;
+    struct span text;
+    const struct dialect *dialect;
+    bool failed;         /* it is logged with an error */
+    bool uses_temporary; /* it depends on its session, as one on a temporary table does */
+};
+
+MUST_CHECK bool definitions_follow(struct source_log *log, const struct definition *definition,
                                    struct error *err);
 MUST_CHECK bool definitions_drop_database(struct source_log *log, const char *db,
                                           struct error *err);

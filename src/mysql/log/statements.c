@@ -1,15 +1,11 @@
-#include <ctype.h>
-#include <strings.h>
-
+#include "mysql/ddl/names.h"
 #include "mysql/log/state.h"
 
 /* Table maps and the catalog spell names as they are stored; a statement, as they were typed. */
 const char *statements_stored_name(struct source_log *log, const char *name)
 {
-    char *copy = arena_strdup(&log->scratch, name);
-    for (char *next = copy; log->registry.fold_case && *next; next++)
-        *next = (char)tolower((unsigned char)*next);
-    return copy;
+    return log->registry.fold_case ? names_fold(&log->scratch, name)
+                                   : arena_strdup(&log->scratch, name);
 }
 
 /* The statement does not name what its triggers, views and functions wrote, but the server logs
@@ -26,33 +22,10 @@ static void lose_written(struct source_log *log, const struct query_event *query
         transaction_lose_all(log, statements_stored_name(log, names + at), reason);
 }
 
-static void save(struct source_log *log, const char *name)
-{
-    struct transaction *transaction = &log->transaction;
-    struct savepoint *savepoint = arena_new(&transaction->arena, 1, sizeof *savepoint);
-    savepoint->next = transaction->savepoints;
-    savepoint->name = arena_strdup(&transaction->arena, name);
-    savepoint->mark = log->listener.mark(log->listener.context);
-    transaction->savepoints = savepoint;
-}
-
-/* Rows of tables that cannot roll back are logged apart, before the transaction. */
-static void roll_back_to(struct source_log *log, const char *name)
-{
-    struct savepoint *savepoint = log->transaction.savepoints;
-    while (savepoint && strcasecmp(savepoint->name, name) != 0)
-        savepoint = savepoint->next;
-    if (!savepoint) {
-        transaction_lose_all(log, NULL, "the binlog rolls back to a savepoint that it lacks");
-        return;
-    }
-    log->transaction.savepoints = savepoint;
-    log->listener.rewind(log->listener.context, savepoint->mark);
-}
-
 static bool act(struct source_log *log, const struct query_event *query,
-                const struct statement *statement, struct error *err)
+                const struct definition *definition, struct error *err)
 {
+    const struct statement *statement = definition->statement;
     struct transaction *transaction = &log->transaction;
     switch (statement->kind) {
     case STATEMENT_HARMLESS:
@@ -67,24 +40,24 @@ static bool act(struct source_log *log, const struct query_event *query,
         if (!transaction->xid)
             return xa_resolve(log, statement->label, statement->kind == STATEMENT_XA_COMMIT, err);
         if (statement->kind == STATEMENT_XA_ROLLBACK)
-            log->listener.rewind(log->listener.context, 0);
+            savepoints_rewind(log, 0);
         transaction->compound = false;
         return true;
     case STATEMENT_BEGIN:
         transaction->compound = true;
         return true;
     case STATEMENT_ROLLBACK:
-        log->listener.rewind(log->listener.context, 0);
+        savepoints_rewind(log, 0);
         transaction->compound = false;
         return true;
     case STATEMENT_COMMIT:
         transaction->compound = false;
         return true;
     case STATEMENT_SAVEPOINT:
-        save(log, statement->label);
+        savepoints_set(log, statement->label);
         return true;
     case STATEMENT_ROLLBACK_TO:
-        roll_back_to(log, statement->label);
+        savepoints_return(log, statement->label);
         return true;
     case STATEMENT_WRITE:
         lose_written(log, query);
@@ -98,7 +71,7 @@ static bool act(struct source_log *log, const struct query_event *query,
         if (statement->runs_query)
             lose_written(log, query);
         transaction->compound = transaction->compound || statement->opens_transaction;
-        return definitions_follow(log, statement, err);
+        return definitions_follow(log, definition, err);
     }
 }
 
@@ -113,6 +86,26 @@ static bool decode_text(struct source_log *log, const struct query_event *query,
     return !charset || charset_to_utf8(charset, query->text, &log->scratch, text, err);
 }
 
+static struct dialect dialect_of(struct source_log *log, const struct query_event *query)
+{
+    struct span zone = query->time_zone;
+    struct dialect dialect = {
+        .db = arena_copy(&log->scratch, query->db.bytes, query->db.size),
+        .sql_mode = query->sql_mode,
+        .server_version = log->format.server_version,
+        .mariadb = log->format.mariadb,
+        .fold_case = log->registry.fold_case,
+        .client_charset = charset_of_collation(query->client_collation),
+        .connection_charset = charset_of_collation(query->connection_collation),
+        .utf8mb4_collation = query->utf8mb4_collation,
+        .time_zone = zone.bytes ? arena_copy(&log->scratch, zone.bytes, zone.size) : NULL,
+        .system_zone_is_utc = client_server(log->conn->client)->system_zone_is_utc,
+    };
+    if (query->explicit_timestamps_known)
+        dialect.explicit_timestamps = query->explicit_timestamps ? SETTING_ON : SETTING_OFF;
+    return dialect;
+}
+
 bool statements_read(struct source_log *log, const struct event *event, struct error *err)
 {
     struct query_event query;
@@ -120,15 +113,17 @@ bool statements_read(struct source_log *log, const struct event *event, struct e
     arena_reset(&log->scratch);
     if (!event_query(&log->format, event, &query, err) || !decode_text(log, &query, &text, err))
         return false;
-    struct dialect dialect = {
-        .db = arena_copy(&log->scratch, query.db.bytes, query.db.size),
-        .sql_mode = query.sql_mode,
-        .server_version = log->format.server_version,
-        .mariadb = log->format.mariadb,
-    };
+    struct dialect dialect = dialect_of(log, &query);
     struct statement statement;
     statement_parse(text, &dialect, &log->scratch, &statement);
+    struct definition definition = {
+        .statement = &statement,
+        .text = text,
+        .dialect = &dialect,
+        .failed = query.error_code != 0,
+        .uses_temporary = event->flags & EVENT_FLAG_THREAD_SPECIFIC,
+    };
     return ancestors_follow(log, &statement, text, &dialect, err) &&
-           act(log, &query, &statement, err) && ancestors_complete(log, &statement, err) &&
+           act(log, &query, &definition, err) && ancestors_complete(log, &statement, err) &&
            (log->transaction.compound || transaction_commit(log, err));
 }

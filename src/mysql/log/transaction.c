@@ -22,12 +22,14 @@ static void reset(struct transaction *transaction)
 {
     for (struct mention *mention = transaction->mentions; mention; mention = mention->next)
         mem_replace(&mention->table->lost, NULL);
+    for (struct mention *mention = transaction->written; mention; mention = mention->next)
+        mention->table->written = false;
     arena_reset(&transaction->arena);
     transaction->open = transaction->has_gtid = false;
     transaction->compound = transaction->ineffective = transaction->unbounded = false;
     transaction->xid = NULL;
     transaction->xa_names.size = 0;
-    transaction->mentions = NULL;
+    transaction->mentions = transaction->written = NULL;
     transaction->savepoints = NULL;
     transaction->mappings.size = 0;
 }
