@@ -38,6 +38,10 @@ def test_what_cannot_be_performed_is_copied(source, new_agent):
         "FOREIGN KEY (code) REFERENCES app.coded (code) ON DELETE CASCADE)",
         "CREATE TABLE app.c_generated (id INT PRIMARY KEY, up INT, next INT AS (up + 1), "
         "FOREIGN KEY (up) REFERENCES app.top2 (id) ON UPDATE SET NULL)",
+        "CREATE TABLE app.c_mixed (id INT PRIMARY KEY, a INT, b INT, "
+        "FOREIGN KEY (a) REFERENCES app.top (id) ON DELETE CASCADE, "
+        "FOREIGN KEY (b) REFERENCES app.top (id) ON DELETE SET NULL)",
+        "INSERT INTO app.c_mixed VALUES (1, 1, 1), (2, 2, 1)",
         "INSERT INTO app.coded VALUES (1, 10)",
         "INSERT INTO app.c_partial VALUES (1, 10)",
         "INSERT INTO app.c_generated (id, up) VALUES (1, 1)",
@@ -59,6 +63,7 @@ def test_what_cannot_be_performed_is_copied(source, new_agent):
     require_equal(source, agent, "app.c_*")
     if source.version[0] != 9:  # which logs its cascades
         lost = ("unreadable", "cut_off", "below", "altered_twice", "partial", "generated")
+        lost += ("mixed",) * (source.version < (8,))
         assert copied_again(agent) == {f"app.c_{name}" for name in lost}
 
 

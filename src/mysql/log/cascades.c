@@ -35,7 +35,7 @@ static void find_effects(struct source_log *log, struct family *family)
     if (now->size)
         effects_find(&family->effects, family->name,
                      (struct followed *const *)(const void *)now->bytes,
-                     now->size / sizeof(struct followed *));
+                     now->size / sizeof(struct followed *), log->format.server_version);
 }
 
 static const struct outcome *outcome_of(const struct effect *effect, enum rows_kind kind)

@@ -3,15 +3,21 @@
  * warehouse cannot know which rows". */
 #include "mysql/log/effects.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 #include "mysql/ancestry.h"
+#include "mysql/log/key_columns.h"
+
+enum {
+    /* In 5.7.20, a row that one delete both removes and sets to NULL may stay, as an orphan. */
+    MIXED_ACTIONS_WORK_SINCE = 80000,
+};
 
 struct node {
     struct schema *schema;
     struct followed *table; /* NULL unless it is followed */
     struct edge *edges;     /* to its children */
+    bool mixed;             /* on such a server, the parent's delete can do both to it */
 
     /* For one walk. */
     bool reached;
@@ -57,22 +63,13 @@ static void add_node(struct graph *graph, struct schema *schema, struct followed
         *node = (struct node){.schema = schema, .table = table};
 }
 
-/* column_count if there is none. */
-static size_t find_column(const struct schema *schema, const char *name, size_t size)
-{
-    size_t i = 0;
-    while (i < schema->column_count && (strlen(schema->columns[i].name) != size ||
-                                        strncasecmp(schema->columns[i].name, name, size) != 0))
-        i++;
-    return i;
-}
-
 static size_t *find_parent_columns(struct arena *arena, const struct schema *parent,
                                    const struct foreign_key *key)
 {
     size_t *columns = arena_new(arena, key->column_count, sizeof *columns);
     for (size_t i = 0; i < key->column_count; i++) {
-        columns[i] = find_column(parent, key->parent_columns[i], strlen(key->parent_columns[i]));
+        columns[i] =
+            key_columns_find(parent, key->parent_columns[i], strlen(key->parent_columns[i]));
         if (columns[i] == parent->column_count)
             return NULL;
     }
@@ -110,59 +107,13 @@ static void add_edges(struct graph *graph, struct node *child)
     }
 }
 
-/* InnoDB compares the labels' numbers, and the warehouse their text. */
-static bool labels_agree(const struct column *a, const struct column *b)
-{
-    for (size_t i = 0; i < a->label_count && i < b->label_count; i++) {
-        struct span x = a->labels[i];
-        struct span y = b->labels[i];
-        if (x.bytes && y.bytes && (x.size != y.size || memcmp(x.bytes, y.bytes, x.size) != 0))
-            return false;
-    }
-    return !a->label_count == !b->label_count;
-}
-
-/* InnoDB works on stored bytes, and lets a key join columns in which they mean different things.
- * A value that it copies from a CHAR brings its padding along. */
-static bool columns_agree(const struct column *parent, const struct column *child, bool copies)
-{
-    if (parent->type != child->type || parent->scale != child->scale ||
-        !labels_agree(parent, child))
-        return false;
-    if (parent->type == TYPE_DECIMAL)
-        return parent->precision == child->precision;
-    if (parent->type != TYPE_TEXT && parent->type != TYPE_BYTES)
-        return strcmp(parent->source_type, child->source_type) == 0;
-    return !copies ||
-           (strcmp(parent->source_type, child->source_type) == 0 &&
-            (strcmp(child->source_type, "binary") != 0 || parent->length == child->length));
-}
-
 static bool key_agrees(const struct edge *edge, bool copies)
 {
     for (size_t i = 0; edge->parent_columns && i < edge->key->column_count; i++)
-        if (!columns_agree(&edge->parent->schema->columns[edge->parent_columns[i]],
-                           &edge->child->schema->columns[edge->key->columns[i]], copies))
+        if (!key_columns_agree(&edge->parent->schema->columns[edge->parent_columns[i]],
+                               &edge->child->schema->columns[edge->key->columns[i]], copies))
             return false;
     return true;
-}
-
-/* A quoted name in the expression that is no column's is doubt enough. */
-static bool uses_set_column(const struct node *node, const char *expression)
-{
-    const char *open = expression ? strchr(expression, '`') : NULL;
-    if (!open)
-        return true;
-    while (open) {
-        const char *close = strchr(open + 1, '`');
-        if (!close)
-            return true;
-        size_t column = find_column(node->schema, open + 1, (size_t)(close - open - 1));
-        if (column == node->schema->column_count || node->set[column])
-            return true;
-        open = strchr(close + 1, '`');
-    }
-    return false;
 }
 
 static void mark(struct graph *graph, bool *flag)
@@ -186,7 +137,7 @@ static void set_columns(struct graph *graph, const struct edge *edge)
         mark(graph, &child->set[edge->key->columns[i]]);
     for (size_t i = 0; i < child->schema->column_count; i++) {
         const struct column *column = &child->schema->columns[i];
-        if (column->generated && uses_set_column(child, column->expression)) {
+        if (column->generated && key_columns_feed(child->schema, child->set, column->expression)) {
             mark(graph, &child->set[i]);
             lose(graph, child, "a cascade set a column on which a generated column depends");
         }
@@ -214,6 +165,8 @@ static void cross(struct graph *graph, const struct edge *edge, bool deletes)
         mark(graph, &edge->child->deleted);
     else
         set_columns(graph, edge);
+    if (edge->child->mixed && deletes)
+        lose(graph, edge->child, "this server may keep a row that cascades both delete and set");
     if (!edge->parent_columns && !edge->child->lost)
         lose(graph, edge->child,
              arena_printf(graph->arena, "a cascade may have come from %s.%s, %s",
@@ -263,7 +216,7 @@ static void spread(struct graph *graph, struct node *node)
     }
 }
 
-/* Takes the marks off the nodes. All that lies below a lost table is lost. */
+/* All that lies below a lost table is lost. */
 static void collect(struct graph *graph, struct outcome *out)
 {
     size_t count = graph->reached_count;
@@ -281,6 +234,10 @@ static void collect(struct graph *graph, struct outcome *out)
             out->reach[out->reach_count++] =
                 (struct reach){node->table->epoch, way->parent->table->epoch};
     }
+}
+
+static void unmark(struct graph *graph)
+{
     graph->way_count = 0;
     while (graph->reached_count) {
         struct node *node = graph->reached[--graph->reached_count];
@@ -291,15 +248,35 @@ static void collect(struct graph *graph, struct outcome *out)
     }
 }
 
-static void walk(struct graph *graph, const struct edge *edge, bool deletes, struct outcome *out)
+static void settle(struct graph *graph)
 {
-    cross(graph, edge, deletes);
     while (graph->moved) {
         graph->moved = false;
         for (size_t i = 0; i < graph->reached_count; i++)
             spread(graph, graph->reached[i]);
     }
+}
+
+static void walk(struct graph *graph, const struct edge *edge, bool deletes, struct outcome *out)
+{
+    cross(graph, edge, deletes);
+    settle(graph);
     collect(graph, out);
+    unmark(graph);
+}
+
+static void find_mixed(struct graph *graph, const struct node *root)
+{
+    for (const struct edge *edge = root->edges; edge; edge = edge->next)
+        if (edge->key->on_delete != KEY_ACTION_NONE)
+            cross(graph, edge, true);
+    settle(graph);
+    for (size_t i = 0; i < graph->reached_count; i++) {
+        struct node *node = graph->reached[i];
+        for (size_t j = 0; node->deleted && j < node->schema->column_count; j++)
+            node->mixed = node->mixed || node->set[j];
+    }
+    unmark(graph);
 }
 
 static void build(struct graph *graph, struct followed *const *heirs, size_t heir_count)
@@ -320,12 +297,14 @@ static void build(struct graph *graph, struct followed *const *heirs, size_t hei
 }
 
 void effects_find(struct effects *out, struct table_name parent, struct followed *const *heirs,
-                  size_t heir_count)
+                  size_t heir_count, unsigned server_version)
 {
     struct graph graph = {.arena = &out->arena};
     build(&graph, heirs, heir_count);
     const struct node *root = find_node(&graph, parent);
     out->parent = root->schema;
+    if (server_version < MIXED_ACTIONS_WORK_SINCE)
+        find_mixed(&graph, root);
     for (const struct edge *edge = root->edges; edge; edge = edge->next)
         out->key_count++;
     struct effect *effect = out->keys = arena_new(&out->arena, out->key_count, sizeof *out->keys);

@@ -40,4 +40,4 @@ struct effects {
 /* Fills an empty struct. `heirs` are the followed tables that cascades from `parent` may reach,
  * and there is at least one. Any other table counts as not followed. */
 void effects_find(struct effects *out, struct table_name parent, struct followed *const *heirs,
-                  size_t heir_count);
+                  size_t heir_count, unsigned server_version);

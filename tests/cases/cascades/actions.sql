@@ -4,10 +4,11 @@ CREATE TABLE c (id INT PRIMARY KEY, p INT, twice INT AS (id * 2),
   FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE ON UPDATE CASCADE);
 CREATE TABLE coded (id INT PRIMARY KEY, code INT UNIQUE,
   FOREIGN KEY (code) REFERENCES p (code) ON DELETE SET NULL ON UPDATE CASCADE);
-CREATE TABLE diamond (id INT PRIMARY KEY, c INT, code INT,
+CREATE TABLE diamond (id INT PRIMARY KEY, c INT, p INT,
   FOREIGN KEY (c) REFERENCES c (id) ON DELETE CASCADE,
-  FOREIGN KEY (code) REFERENCES coded (code) ON UPDATE SET NULL);
-CREATE TABLE leaf (id INT PRIMARY KEY, d INT,
+  FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE ON UPDATE CASCADE);
+CREATE TABLE leaf (id INT PRIMARY KEY, d INT, code INT,
+  FOREIGN KEY (code) REFERENCES coded (code) ON UPDATE SET NULL,
   FOREIGN KEY (d) REFERENCES diamond (id) ON DELETE SET NULL);
 /*!80400 SET restrict_fk_on_non_standard_key = OFF */;
 CREATE TABLE grouped (id INT PRIMARY KEY, grp INT,
@@ -16,8 +17,8 @@ INSERT INTO p (id) VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10), (11
 UPDATE p SET code = id + 100, grp = id DIV 2;
 INSERT INTO c (id, p) SELECT id + 20, id FROM p;
 INSERT INTO coded SELECT id, code FROM p;
-INSERT INTO diamond SELECT id, id + 20, 113 - id FROM p;
-INSERT INTO leaf SELECT id, id FROM p;
+INSERT INTO diamond SELECT id, id + 20, IF(id % 2, id, 12) FROM p;
+INSERT INTO leaf SELECT id, id, code FROM p;
 INSERT INTO grouped SELECT id, grp FROM p;
 -- @sync
 INSERT INTO c (id, p) VALUES (50, 1);
