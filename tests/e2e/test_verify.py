@@ -57,6 +57,7 @@ KEYS = {
     "TIMESTAMP(6)": ("'2020-01-01 00:00:00.5'", "0", "'2021-01-01'"),
     "TIME(1)": ("'-00:00:00.5'", "'838:00:00'", "'0:00'"),
     "YEAR": ("0", "1901", "2000"),
+    "VARCHAR(700)": ("REPEAT('😀', 700)", "'a'", "REPEAT('b', 700)"),
 }
 
 
@@ -274,10 +275,10 @@ def test_a_sample_looks_both_ways(source, agent):
 
 
 def test_memory_does_not_grow_with_the_differences(source, agent):
-    rows = 40000
+    rows, size = 10500, 3000
     source.sql(
         "CREATE TABLE app.t (id INT PRIMARY KEY, v TEXT)",
-        f"INSERT INTO app.t SELECT n, REPEAT('x', 1000) FROM {numbers(rows)}",
+        f"INSERT INTO app.t SELECT n, REPEAT('x', {size}) FROM {numbers(rows)}",
     )
     agent.catch_up()
 
@@ -292,4 +293,4 @@ def test_memory_does_not_grow_with_the_differences(source, agent):
     (table,) = report["tables"]
     assert (table["changed"], table["repaired"], len(table["differences"])) == (rows, rows, 100)
     if b"san_init" not in agent.lab.binary.read_bytes():  # A sanitizer holds memory of its own.
-        assert most - least < rows * 1000 / 2
+        assert most - least < rows * size / 2
