@@ -25,5 +25,5 @@ MUST_CHECK bool alter_follow(struct span text, const struct dialect *dialect,
                              const struct schema *old, struct arena *arena, struct alteration *out);
 
 /* Renames a schema that is not yet shared. As at the server, the names that it made up for foreign
- * keys follow, and so do the table's references to itself. */
+ * keys follow. Their parents' names stay. */
 void alter_rename(struct schema *schema, struct table_name name);

@@ -215,7 +215,5 @@ void alter_rename(struct schema *schema, struct table_name name)
         const char *ending = generated_ending(key->name, old.table);
         if (ending)
             key->name = arena_printf(&schema->arena, "%s" GENERATED_INFIX "%s", name.table, ending);
-        if (table_name_equal(key->parent, old))
-            key->parent = schema->name;
     }
 }

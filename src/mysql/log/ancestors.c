@@ -286,27 +286,42 @@ static void parse_alteration(struct revision *revision)
         revision->alteration.schema = NULL;
 }
 
-bool ancestors_follow(struct source_log *log, const struct statement *statement, struct span text,
-                      const struct dialect *dialect, struct error *err)
+/* Whether the statement may not have done what it says. */
+static bool is_doubtful(const struct definition *definition)
 {
+    const struct statement *statement = definition->statement;
+    bool renames = statement->kind == STATEMENT_RENAME_TABLE;
+    return definition->failed || (renames && statement->conditional) ||
+           (definition->uses_temporary && (renames || statement->kind == STATEMENT_ALTER_TABLE));
+}
+
+bool ancestors_follow(struct source_log *log, const struct definition *definition,
+                      struct error *err)
+{
+    const struct statement *statement = definition->statement;
     if (!ancestors_heed(statement))
         return true;
     struct revision revision = {
         .log = log,
         .kind = statement->kind,
         .conditional = statement->conditional,
-        .text = text,
-        .dialect = dialect,
+        .text = definition->text,
+        .dialect = definition->dialect,
     };
     describe(&revision, statement);
     if (statement->kind == STATEMENT_ALTER_TABLE)
         parse_alteration(&revision);
     struct revised *revised = NULL;
     size_t at = 0;
-    for (struct followed *table; (table = registry_next(&log->registry, &at));)
-        if (table->schema && is_affected(&revision, table->schema) &&
-            transaction_concerns(log, table))
+    for (struct followed *table; (table = registry_next(&log->registry, &at));) {
+        if (!table->schema || !is_affected(&revision, table->schema) ||
+            !transaction_concerns(log, table))
+            continue;
+        if (!is_doubtful(definition))
             revised = revise(&revision, table, revised);
+        else if (schema_has_cascades(table->schema))
+            transaction_lose(log, table, "the binlog does not tell what became of a parent");
+    }
     return finish(&revision, revised, err);
 }
 

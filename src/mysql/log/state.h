@@ -159,8 +159,7 @@ MUST_CHECK bool definitions_drop_database(struct source_log *log, const char *db
 bool ancestors_heed(const struct statement *statement);
 
 /* Comes before definitions.c sees the statement, and renames the parents in all foreign keys. */
-MUST_CHECK bool ancestors_follow(struct source_log *log, const struct statement *statement,
-                                 struct span text, const struct dialect *dialect,
+MUST_CHECK bool ancestors_follow(struct source_log *log, const struct definition *definition,
                                  struct error *err);
 
 /* Comes after it, and gives an altered table the ancestors of its new keys. */

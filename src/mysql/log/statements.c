@@ -123,7 +123,7 @@ bool statements_read(struct source_log *log, const struct event *event, struct e
         .failed = query.error_code != 0,
         .uses_temporary = event->flags & EVENT_FLAG_THREAD_SPECIFIC,
     };
-    return ancestors_follow(log, &statement, text, &dialect, err) &&
-           act(log, &query, &definition, err) && ancestors_complete(log, &statement, err) &&
+    return ancestors_follow(log, &definition, err) && act(log, &query, &definition, err) &&
+           ancestors_complete(log, &statement, err) &&
            (log->transaction.compound || transaction_commit(log, err));
 }
