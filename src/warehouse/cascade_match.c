@@ -341,7 +341,7 @@ bool cascade_match_fold(const struct match_column *column, struct span field, st
         if ((byte < ' ' || byte > '~') && column->likeness != LIKENESS_BINARY)
             return false;
         if (byte != ' ')
-            buffer_add_byte(out, byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+            buffer_add_byte(out, (uint8_t)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte));
     }
     return true;
 }
