@@ -54,7 +54,7 @@ KEYS = {
     "BIT(9)": ("0", "256", "3"),
     "ENUM('x', '1', '')": ("'x'", "'1'", "''"),
     "DATE": ("'0000-00-00'", "'0001-01-01'", "'9999-12-31'"),
-    "TIMESTAMP(6)": ("'2020-01-01 00:00:00.5'", "0", "'2021-01-01'"),
+    "TIMESTAMP(6) DEFAULT 0": ("'2020-01-01 00:00:00.5'", "0", "'2021-01-01'"),
     "TIME(1)": ("'-00:00:00.5'", "'838:00:00'", "'0:00'"),
     "YEAR": ("0", "1901", "2000"),
     "VARCHAR(700)": ("REPEAT('😀', 700)", "'a'", "REPEAT('b', 700)"),
@@ -111,7 +111,10 @@ def churn(table):
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
 def test_every_type_is_compared_and_repaired(source, agent, key):
     types = dict(TYPES)
-    if int(source.value("SELECT VERSION()").split(".")[0]) == 9:
+    version = source.value("SELECT VERSION()")
+    if "MariaDB" in version:
+        del types["DOUBLE"]  # It stores -0e0 as 0.
+    if version.startswith("9."):
         types["VECTOR(2)"] = ("TO_VECTOR('[1.0000001, 2]')", "TO_VECTOR('[1.0000002, 2]')")
     columns = ", ".join(f"c{i} {kind}" for i, kind in enumerate(types))
     firsts, seconds = (", ".join(values) for values in zip(*types.values(), strict=True))
