@@ -19,7 +19,16 @@ from lab import free_port, require_equal, until
 from lab.proxy import Proxy
 
 DOC = Path(__file__).parents[2] / "doc"
-COMMANDS = ["init", "check-config", "check-my-server", "run", "wait", "status", "resnapshot"]
+COMMANDS = [
+    "init",
+    "check-config",
+    "check-my-server",
+    "run",
+    "wait",
+    "status",
+    "verify",
+    "resnapshot",
+]
 SECRET = "hunter2"
 
 
