@@ -8,10 +8,15 @@ from lab import Failure, Lab, installs
 
 from . import report
 from .backlog import Backlog
+from .cascades import Cascades
 from .snapshot import Snapshot
 from .workload import Workload, race
 
-WORKLOADS: dict[str, type[Workload]] = {"snapshot": Snapshot, "backlog": Backlog}
+WORKLOADS: dict[str, type[Workload]] = {
+    "snapshot": Snapshot,
+    "backlog": Backlog,
+    "cascades": Cascades,
+}
 
 # Both servers hold all the data in memory, and no checkpoint or vacuum falls inside a timing.
 # PostgreSQL's durability settings are its defaults.
