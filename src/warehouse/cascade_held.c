@@ -16,7 +16,7 @@ struct watch {
     bool passed_through;
     bool written;
     bool unique;            /* a user's index may refuse a new row while an old one is there */
-    struct map keys;        /* to the last change that left a row there, or to `gone` */
+    struct map keys;        /* to `gone` if the last change left no row there */
     struct buffer numbers;  /* of the inserts whose keys only the warehouse knows about */
     struct buffer *columns; /* their keys' fields */
     size_t count;
@@ -71,17 +71,40 @@ static void ask_about(struct watch *watch, const struct layout *layout, size_t a
     watch->count++;
 }
 
+static bool is_new_row(struct watch *watch, const struct layout *layout, const struct value *row,
+                       struct buffer *bytes)
+{
+    struct replacements uncounted = {0};
+    struct error ignored;
+    bytes->size = 0;
+    return encode_row(layout, row, &uncounted, bytes, &ignored) &&
+           !map_put(&watch->keys, bytes->bytes, bytes->size, watch);
+}
+
+/* A row without a key is found by its values, which a cascade may set; and changes to equal rows
+ * are summed, with one version. So only a row's first insert goes ahead. */
+static bool watch_multiset(struct watch *watch, const struct layout *layout,
+                           const struct record *record, struct buffer *bytes)
+{
+    if (record->kind != RECORD_INSERT)
+        is_new_row(watch, layout, record->before, bytes);
+    bool fresh = record->kind != RECORD_DELETE && is_new_row(watch, layout, record->after, bytes);
+    return record->kind != RECORD_INSERT || !fresh;
+}
+
 /* Whether the change is already known to wait. A record that is refused here is refused again,
  * with its table's name, when it is applied. */
 static bool watch_change(struct watch *watch, const struct layout *layout,
                          const struct record *record, size_t at, struct buffer *key)
 {
     struct error ignored;
-    if (layout->lookup == LOOKUP_MULTISET || record->value_count != layout->column_count)
-        return true;
     bool writes = record->kind != RECORD_DELETE;
-    bool waits = writes && value_any_absent(record->after, record->value_count);
     watch->written |= writes;
+    if (record->value_count != layout->column_count)
+        return true;
+    if (layout->lookup == LOOKUP_MULTISET)
+        return watch_multiset(watch, layout, record, key);
+    bool waits = writes && value_any_absent(record->after, record->value_count);
     if (!watch->passed_through)
         return waits;
     key->size = 0;
@@ -127,7 +150,6 @@ static bool mark_taken(struct sink_conn *conn, struct held *held, const struct p
     for (size_t i = 0; i < schema->key_count; i++)
         params[i + 1] = arrays_wrap(arena, schema->columns[schema->key[i]].type, watch->count,
                                     buffer_span(&watch->columns[i]));
-    apply_flush(conn);
     pg_send_for(conn->pg, table->id, taken_sql(arena, table),
                 (struct pg_params){params, schema->key_count + 1});
     PGresult *rows = conn_fetch(conn, err);
@@ -158,6 +180,7 @@ static bool mark(struct sink_conn *conn, struct held *held, const struct cascade
                  struct watch *watches, struct error *err)
 {
     size_t count = cascade_held_count(held);
+    apply_flush(conn);
     for (size_t i = 0; i < count; i++) {
         struct held_change *change = cascade_held_at(held, i);
         struct record record;

@@ -21,7 +21,7 @@ struct held {
 void cascade_held_add(struct held *held, size_t table, const struct record *record,
                       int64_t version);
 
-/* Finds the changes that cannot go ahead of cascades in PLAN_DELETES mode. */
+/* Flushes the earlier changes, and finds those that cannot go ahead of PLAN_DELETES cascades. */
 MUST_CHECK bool cascade_held_mark(struct sink_conn *conn, struct held *held,
                                   const struct cascade_plan *plan, struct error *err);
 

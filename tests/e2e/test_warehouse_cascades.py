@@ -88,11 +88,11 @@ def test_random_changes(source, agent, shape):
     agent.catch_up()
     columns = {t: [row[0] for row in source.sql(f"DESCRIBE app.{t}")] for t in SHAPES[shape]}
     with closing(source.connect("app")) as session, session.cursor() as cursor:
-        for seed in range(12):
+        for seed in range(6):
             print("seed", seed)
             rng = random.Random(seed)
             session.begin()
-            for _ in range(400):
+            for _ in range(800):
                 cursor.execute(f"SET foreign_key_checks = {int(rng.random() > 0.1)}")
                 with suppress(pymysql.IntegrityError, pymysql.OperationalError):
                     cursor.execute(statement(rng, columns, updates_keys=seed % 2))
@@ -167,6 +167,7 @@ KEYS = [
     ("CHAR(9) COLLATE latin1_swedish_ci", "'abc'", "'ABC'", "'é'", True),
     ("VARCHAR(760)", "REPEAT('a', 760)", "REPEAT('A', 760)", "REPEAT('a', 759)", False),
     ("VARBINARY(3000)", "REPEAT('a', 3000)", "REPEAT('a', 3000)", "REPEAT('a', 2999)", False),
+    ("TIME(3)", "'-1:00:00.5'", "'-1:00:00.5'", "'1:00'", False),
     ("ENUM('a', 'b', '9')", "'a'", "'a'", "'b'", False),
     ("BIT(9)", "1", "1", "2", False),
     ("DECIMAL(9, 2)", "1.5", "1.5", "2", False),
@@ -176,8 +177,7 @@ KEYS = [
 ]
 
 
-@pytest.mark.parametrize("change", ["DELETE FROM {p}", "UPDATE {p} SET k = {new}"])
-def test_equality_is_the_sources(source, agent, change):
+def test_equality_is_the_sources(source, agent):
     def run(*statements):
         source.sql("USE app", "SET sql_mode = ''", *statements)
 
@@ -191,7 +191,7 @@ def test_equality_is_the_sources(source, agent, change):
     agent.catch_up()
     for i, (kind, *_) in enumerate(KEYS):
         new = "'2021-01-01'" if kind == "DATE" else "9" if "BIT" in kind else "'9'"
-        run(change.format(p=f"p{i}", new=new) + " WHERE id = 1")
+        run(f"UPDATE p{i} SET k = {new} WHERE id = 1", f"DELETE FROM p{i} WHERE id = 2")
     agent.catch_up()
     require_equal(source, agent)
     copied = {name for name, count in copies(agent).items() if count > 1}
