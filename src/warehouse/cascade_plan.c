@@ -60,8 +60,7 @@ static size_t add_node(struct growth *growth, const struct plan_table *table, co
             (!sets || memcmp(node->sets, sets, table->layout->column_count * sizeof *sets) == 0))
             return i;
     }
-    plan->nodes[plan->size.nodes] =
-        (struct plan_node){at, sets, is_unsafe(table->layout->schema)};
+    plan->nodes[plan->size.nodes] = (struct plan_node){at, sets, is_unsafe(table->layout->schema)};
     return plan->size.nodes++;
 }
 

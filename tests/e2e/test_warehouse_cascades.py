@@ -240,7 +240,9 @@ def test_a_users_unique_index_sees_the_sources_order(source, agent):
     source.sql("INSERT INTO app.p VALUES (1)", "INSERT INTO app.c VALUES (1, 1)")
     agent.catch_up()
     agent.sql("CREATE UNIQUE INDEX ON app.c (p)")
-    source.sql("BEGIN", "REPLACE INTO app.p VALUES (1)", "INSERT INTO app.c VALUES (2, 1)", "COMMIT")
+    source.sql(
+        "BEGIN", "REPLACE INTO app.p VALUES (1)", "INSERT INTO app.c VALUES (2, 1)", "COMMIT"
+    )
     require_no_copy(source, agent)
 
 
@@ -256,8 +258,8 @@ def test_a_users_trigger_fails_its_own_table_alone(source, agent):
     source.sql(*(f"INSERT INTO app.{table} VALUES (1)" for table in "pcg"))
     agent.catch_up()
     agent.sql(
-        "CREATE FUNCTION app.refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';"
-        "CREATE TRIGGER keep BEFORE DELETE ON app.g FOR EACH ROW EXECUTE FUNCTION app.refuse()"
+        "CREATE FUNCTION app.deny() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';"
+        "CREATE TRIGGER keep BEFORE DELETE ON app.g FOR EACH ROW EXECUTE FUNCTION app.deny()"
     )
     source.sql("DELETE FROM app.p")
     agent.call("run", "--until-caught-up", expect=3)
