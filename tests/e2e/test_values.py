@@ -183,6 +183,7 @@ def json_rows():
     ]
 
 
+@pytest.mark.not_mariadb("its JSON is text")
 def test_random_json(stream):
     stream(
         {"t": "j JSON"},

@@ -49,5 +49,6 @@ XA END 'x';
 XA PREPARE 'x';
 -- @sync
 XA COMMIT 'x';
-SET binlog_row_image = MINIMAL;
+-- MariaDB, where a partial image costs a copy, passes over this comment.
+/*!50700 SET binlog_row_image = MINIMAL */;
 UPDATE p SET note = 'still no cascade';
