@@ -1,0 +1,160 @@
+/* What the end-to-end tests cannot see: the schema itself, the reasons, and damaged statements. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "model/record.h"
+#include "mysql/ddl/alter.h"
+
+static struct arena arena;
+static struct dialect dialect;
+static struct schema *schema;
+static struct alteration last;
+
+/* d.t (id INT NOT NULL, UNIQUE u (id)) */
+static int set_up(void **state)
+{
+    static struct column id = {.name = "id", .type = TYPE_INT32, .source_type = "int"};
+    static size_t key;
+    dialect = (struct dialect){
+        .db = "d",
+        .sql_mode = SQL_MODE_STRICT_TRANS_TABLES,
+        .server_version = 80402,
+        .client_charset = "utf8mb4",
+        .connection_charset = "utf8mb4",
+        .utf8mb4_collation = 255,
+    };
+    schema = schema_new((struct table_name){"d", "t"});
+    schema->columns = &id;
+    schema->key = &key;
+    schema->column_count = schema->key_count = 1;
+    schema->key_name = "u";
+    schema->engine = "InnoDB";
+    schema->collation = "utf8mb4_bin";
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    schema_release(schema);
+    arena_free(&arena);
+    return 0;
+}
+
+/* Tries every truncation first, each in memory of exactly its size. */
+static bool follow(const char *clauses)
+{
+    const char *sql = arena_printf(&arena, "ALTER TABLE t %s", clauses);
+    bool ok = false;
+    last.schema = NULL;
+    for (size_t size = 0; size <= strlen(sql); size++) {
+        uint8_t *text = memcpy(mem_new(size, 1), sql, size);
+        schema_release(last.schema);
+        ok = alter_follow((struct span){text, size}, &dialect, schema, &arena, &last);
+        assert_true(ok ? last.schema != NULL : last.reason != NULL);
+        free(text);
+    }
+    if (ok) {
+        schema_release(schema);
+        schema = last.schema;
+    }
+    return ok;
+}
+
+static void alter(const char *clauses)
+{
+    if (!follow(clauses))
+        fail_msg("%s: %s", clauses, last.reason);
+}
+
+static void refuses(const char *clauses, const char *reason)
+{
+    if (follow(clauses) || !strstr(last.reason, reason))
+        fail_msg("%s: %s", clauses, last.reason ? last.reason : "followed");
+}
+
+static void tracks_columns_and_the_key(void **state)
+{
+    alter(
+        "ADD a DECIMAL(5,2) DEFAULT '-1.005' FIRST, CHANGE ID k BIGINT NOT NULL,"
+        " ADD (b SET('x', 'yz') DEFAULT 'yz,x', c TIME(1) DEFAULT '-1:2:3.4'), RENAME KEY u TO w");
+    assert_int_equal(last.origins[0], ORIGIN_NONE);
+    assert_int_equal(last.origins[1], 0);
+    assert_memory_equal(last.fills[0].bytes, "-1.01", 5);
+    assert_memory_equal(last.fills[2].bytes, "x,yz", 4);
+    assert_int_equal(last.fills[3].integer, -3723400000);
+    assert_int_equal(schema->columns[2].length, 4);
+    assert_int_equal(schema->key[0], 1);
+    assert_string_equal(schema->key_name, "w");
+}
+
+static void names_collations_as_the_catalog_does(void **state)
+{
+    alter(
+        "ADD a TEXT, ADD b TEXT CHARSET utf8mb4, ADD c NCHAR BINARY, ADD d TEXT COLLATE UTF8_BIN");
+    assert_string_equal(schema->columns[1].collation, "utf8mb4_bin");
+    assert_string_equal(schema->columns[2].collation, "utf8mb4_0900_ai_ci");
+    assert_string_equal(schema->columns[3].collation, "utf8mb3_bin");
+    assert_string_equal(schema->columns[4].charset, "utf8mb3");
+    dialect.server_version = 50720;
+    alter("ADD e CHAR(1) DEFAULT _utf8 x'61', ADD f TEXT CHARSET utf8mb4, CHARSET utf8");
+    assert_string_equal(schema->columns[5].collation, "utf8_general_ci");
+    assert_string_equal(schema->columns[6].collation, "utf8mb4_general_ci");
+}
+
+static void tracks_foreign_keys(void **state)
+{
+    alter("ADD p INT, ADD FOREIGN KEY (p) REFERENCES t (id) ON DELETE SET NULL,"
+          " ADD CONSTRAINT z FOREIGN KEY (P) REFERENCES o.q (x) ON UPDATE CASCADE");
+    alter("CHANGE id k INT NOT NULL AFTER p, DROP CONSTRAINT Z, ADD FOREIGN KEY i (k) REFERENCES r "
+          "(y)");
+    alter_rename(schema, (struct table_name){"e", "n"});
+    const struct foreign_key *keys = schema->foreign_keys;
+    assert_int_equal(schema->foreign_key_count, 2);
+    assert_string_equal(keys[0].name, "n_ibfk_1");
+    assert_string_equal(keys[0].parent.table, "n");
+    assert_string_equal(keys[0].parent_columns[0], "k");
+    assert_int_equal(keys[0].columns[0], 0);
+    assert_int_equal(keys[0].on_delete, KEY_ACTION_SET_NULL);
+    assert_string_equal(keys[1].name, "n_ibfk_2");
+    assert_string_equal(keys[1].parent.db, "d");
+}
+
+static void says_why_it_needs_a_copy(void **state)
+{
+    refuses("DROP INDEX U", "serves as the key");
+    refuses("MODIFY id INT", "now takes NULL");
+    refuses("MODIFY id INT UNSIGNED NOT NULL", "\"id\" has a new type");
+    refuses("ADD a INT, DROP id", "a column of the key");
+    refuses("ADD PRIMARY KEY (id)", "primary key");
+    refuses("ADD a INT DEFAULT (1 + 1)", "computes");
+    refuses("ADD a TINYINT DEFAULT (300)", "not certain");
+    refuses("ADD a INT DEFAULT 2.5e0", "not certain");
+    refuses("ADD a CHAR(1) CHARSET greek DEFAULT 'é'", "not certain");
+    refuses("ADD a TIMESTAMP", "takes NULL");
+    refuses("ADD a INT, ALTER a SET DEFAULT 1", "at once");
+    refuses("ENGINE = BLACKHOLE", "engine");
+    refuses("TRUNCATE PARTITION p", "partition");
+    refuses("ADD a INT SPARKLING", "\"SPARKLING\"");
+    refuses("DROP FOREIGN KEY f", "not known");
+    schema->key_count = 0;
+    schema->key_name = NULL;
+    refuses("ADD UNIQUE (id)", "gives the table a key");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(tracks_columns_and_the_key, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(names_collations_as_the_catalog_does, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(tracks_foreign_keys, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(says_why_it_needs_a_copy, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
