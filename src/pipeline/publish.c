@@ -20,10 +20,8 @@ static bool is_sound(const struct session *session, const struct copy *copy)
 
 static void reject(struct session *session, struct entry *entry)
 {
-    unsigned tries = entry->unsound_copies + 1;
-    if (tries < MAX_UNSOUND_COPIES || !entry->table->copy.one_view) {
+    if (++entry->unsound_copies < MAX_UNSOUND_COPIES || !entry->table->copy.one_view) {
         tables_copy(session, entry, "a change that cannot be repeated came during its copy");
-        entry->unsound_copies = tries;
         return;
     }
     struct error cause;

@@ -70,7 +70,8 @@ static void move(struct session *session, struct entry *entry, enum table_state 
     if (entry->job)
         loader_release(session->loader, entry->job);
     free(entry->first_change);
-    *entry = (struct entry){.table = table};
+    unsigned unsound_copies = state == TABLE_COPYING ? entry->unsound_copies : 0;
+    *entry = (struct entry){.table = table, .unsound_copies = unsound_copies};
     uint64_t bond = table->copy.bond;
     copy_free(&table->copy);
     if (table->state == TABLE_STREAMING || state == TABLE_STREAMING) {

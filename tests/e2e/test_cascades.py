@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from lab import require_equal
+from lab import require_equal, until
 
 CHILD = (
     "CREATE TABLE {} (id INT PRIMARY KEY, up INT, "
@@ -67,6 +67,15 @@ def test_what_cannot_be_performed_is_copied(source, new_agent):
         assert copied_again(agent) == {f"app.c_{name}" for name in lost}
 
 
+def make_diamond(source):
+    make_chain(source, "app.top", "app.middle", "app.leaf")
+    source.sql(
+        CHILD.format("app.side", "app.top"),
+        "ALTER TABLE app.leaf ADD side INT",
+        "ALTER TABLE app.leaf ADD FOREIGN KEY (side) REFERENCES app.side (id) ON DELETE SET NULL",
+    )
+
+
 @contextmanager
 def cascading(source, numbers):
     """Adds families, and renumbers or deletes earlier ones, until the block ends."""
@@ -98,12 +107,7 @@ def cascading(source, numbers):
 @pytest.mark.parametrize("lock", ["tables", "global"])
 def test_copies_during_cascades(source, new_agent, lock):
     source.sql("GRANT LOCK TABLES ON app.* TO cdc")
-    make_chain(source, "app.top", "app.middle", "app.leaf")
-    source.sql(
-        CHILD.format("app.side", "app.top"),
-        "ALTER TABLE app.leaf ADD side INT",
-        "ALTER TABLE app.leaf ADD FOREIGN KEY (side) REFERENCES app.side (id) ON DELETE SET NULL",
-    )
+    make_diamond(source)
     agent = new_agent("app.*", f'snapshot = {{ lock = "{lock}"; }};')
     numbers = itertools.count(10)
     agent.start()
@@ -120,3 +124,20 @@ def test_copies_during_cascades(source, new_agent, lock):
         require_equal(source, agent)
         if table == "app.top":
             assert copied_again(agent) == {"app.top"}
+
+
+def test_copies_with_no_lock_during_cascades_come_to_an_end(source, new_agent):
+    if not source.gtid:
+        pytest.skip("a copy with no lock needs GTIDs")
+    make_diamond(source)
+    agent = new_agent("app.*", 'snapshot = { lock = "none"; };')
+    with cascading(source, itertools.count(10)):
+        agent.start()
+        until(lambda: "app.top" not in {table["name"] for table in agent.tables()} and "no start")
+        until(lambda: agent.table("app.middle")["state"] == "copying" and "still copying")
+    agent.run("wait")
+    for table in agent.tables():
+        if table["state"] == "streaming":
+            require_equal(source, agent, table["name"])
+        else:
+            assert "LOCK TABLES" in table["error"]

@@ -42,7 +42,10 @@ class MySQL:
         self.command = [str(program), "--no-defaults", f"--datadir={home}"]
         self.command += ["--user=root"] if os.geteuid() == 0 else []
         self._fill_home(program, list(filter(FIXED_AT_INITIALISATION.match, options)))
+        scratch = Path(f"{home}.tmp")  # A starting MariaDB deletes others' temporary tables.
+        scratch.mkdir()
         self.command += [
+            f"--tmpdir={scratch}",
             f"--port={self.port}",
             f"--socket={self.socket}",
             f"--server-id={self.port}",
@@ -51,6 +54,7 @@ class MySQL:
             "--log-bin=binlog",
             "--sync-binlog=0",
             "--innodb-flush-log-at-trx-commit=2",
+            "--innodb-flush-method=nosync",
             "--max-allowed-packet=256M",
             *options,
         ]
