@@ -8,6 +8,7 @@
 #include "pipeline/tables.h"
 
 #define CHANGED_AT_SOURCE "it was created or changed at the source"
+#define RENAMED_OVER "another table was renamed to it"
 
 static int64_t next_version(struct session *session)
 {
@@ -45,7 +46,7 @@ static bool deliver(struct session *session, struct entry *entry, const struct r
     const struct schema *schema = entry->table->schema;
     if (!converges(record, schema) || (schema && !schema->key_count))
         tables_note_hazard(session, entry);
-    else if (!schema && !entry->first_change)
+    else if (!schema && !entry->first_change && !entry->table->copy.hazard)
         entry->first_change = mem_strdup(session->checkpoint.position);
     return parking_add(session, &entry, 1, packed, version, err);
 }
@@ -64,6 +65,16 @@ static bool keeps_contract(const struct session *session, const struct table *ta
     return session->options->schema_policy != SCHEMA_HOLD || !table->published || !seen ||
            contract_holds(session->source, seen, record->schema,
                           seen == table->schema ? record->origins : NULL, breach);
+}
+
+/* The log now knows the name by the renamed table's epoch, and would take a copy under a lower one
+ * for an abandoned one, and never follow it. */
+static void note_renamed_over(struct session *session, struct table_name name, uint64_t epoch)
+{
+    struct entry *entry = tables_by_name(session, name);
+    if (entry && entry->table->state == TABLE_COPYING && entry->table->epoch < epoch)
+        tables_copy(session, entry, RENAMED_OVER);
+    tables_touch(session, name, RENAMED_OVER);
 }
 
 static bool apply_alter(struct session *session, const struct record *record, struct span packed,
@@ -87,7 +98,7 @@ static bool apply_alter(struct session *session, const struct record *record, st
         return true;
     }
     if (renames)
-        tables_touch(session, name, "another table was renamed to it");
+        note_renamed_over(session, name, record->epoch);
     return true;
 }
 

@@ -195,6 +195,19 @@ def test_ddl_during_the_copy_under_writes_ends_right(source, proxy, new_agent, c
     require_flowing(source, agent)
 
 
+def test_a_table_renamed_over_one_whose_copy_has_not_begun_is_followed(source, running):
+    source.sql("CREATE TABLE app.old (id INT PRIMARY KEY)")
+    # A copy waits for the table's DDL to end.
+    with Repeat(lambda: source.sql("ALTER TABLE app.old COMMENT 'busy'"), pause_seconds=0.05):
+        source.sql("CREATE TABLE app.new (id INT PRIMARY KEY)")
+        running.wait_for_output("app.new is streaming")
+    source.sql("DROP TABLE app.old", "RENAME TABLE app.new TO app.old")
+    running.wait()
+    source.sql("INSERT INTO app.old VALUES (1)")
+    running.wait()
+    require_equal(source, running, "app.old")
+
+
 def test_a_dropped_table_is_kept(source, running):
     source.sql("DELETE FROM app.t WHERE id > 2", "DROP TABLE app.t")
     running.wait()
