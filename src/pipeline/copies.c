@@ -156,6 +156,9 @@ bool copies_advance(struct session *session, struct error *err)
         if (table->state != TABLE_COPYING || entry->job || entry->due_ms > now_ms ||
             !session->attached)
             continue;
+        /* The change that met a lock may not be parked until the log is read up to the survey. */
+        if (table->copy.parked_only && session->survey)
+            continue;
         if (table->copy.end) {
             if (!publish_when_ready(session, entry, err))
                 return false;

@@ -17,8 +17,6 @@ enum {
     /* How often an idle stream stores that it is up to date. */
     IDLE_COMMIT_MS = 5000,
     SWEEP_EVERY_MS = 1000,
-    /* Long enough to read up to the change that met a lock. */
-    DEFER_MS = 1000,
 };
 
 /* When the loop last did each of its periodic jobs. */
@@ -244,7 +242,6 @@ static void defer_for_lock(struct session *session, struct entry *entry, const s
     tables_defer(session, entry, session->checkpoint.version,
                  "its schema change waits for a lock in the warehouse");
     tables_try_later(entry, 0, "schema change", cause);
-    entry->due_ms = clock_monotonic_ms() + DEFER_MS;
 }
 
 static void settle_history(struct session *session, struct history *history)

@@ -168,6 +168,21 @@ def test_a_long_query_holds_up_only_the_change_that_needs_a_lock(source, copied)
     assert copied.table("app.t")["copies"] == 1
 
 
+def test_two_changes_that_wait_for_locks_hold_up_no_other_table(source, agent):
+    source.sql("CREATE TABLE app.u LIKE app.t")
+    agent.catch_up()
+    with closing(agent.connect()) as reader, reader.cursor() as cursor:
+        cursor.execute("BEGIN; SELECT FROM app.t, app.u")
+        source.sql("ALTER TABLE app.t ADD a INT", "ALTER TABLE app.u ADD a INT")
+        source.sql("INSERT INTO app.bystander VALUES ()")
+        agent.start()
+        until(lambda: not agent.sql("SELECT id FROM app.bystander") and "the bystander waits")
+        assert "is streaming" not in agent.output().partition("schema change of")[2]
+    agent.wait()
+    require_equal(source, agent)
+    assert [table["copies"] for table in agent.tables()] == [1, 1, 1]
+
+
 def test_an_autovacuum_gives_way(source, copied, postgres):
     copied.sql(
         "ALTER TABLE app.t SET (autovacuum_vacuum_cost_delay = 100,"
