@@ -36,6 +36,7 @@ static const unsigned layouts[RECORD_KIND_COUNT] = {
     [RECORD_COMMIT_PREPARED] = HAS_TEXT,
     [RECORD_ROLLBACK_PREPARED] = HAS_TEXT,
     [RECORD_SUPERSEDED] = HAS_EPOCH,
+    [RECORD_CASCADE_AHEAD] = HAS_EPOCH | HAS_CASCADE,
 };
 
 struct record_reader {

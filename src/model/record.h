@@ -36,6 +36,9 @@ enum record_kind {
     RECORD_ROLLBACK_PREPARED,
     /* epoch. Like RECORD_RECOPY, but the source did nothing: another copy took the name over. */
     RECORD_SUPERSEDED,
+    /* epoch, reach: those of a cascade that comes after other changes of its transaction. Written
+     * by the pipeline, before them all. */
+    RECORD_CASCADE_AHEAD,
     RECORD_KIND_COUNT,
 };
 

@@ -121,6 +121,8 @@ static bool apply_change(struct session *session, const struct record *record, s
 {
     if (session->preparing)
         return parking_add_prepared(session, session->preparing, packed, err);
+    if (record->kind == RECORD_CASCADE_AHEAD)
+        return cascade_expect(session, record, packed, err);
     if (cascade_is_record(record))
         return cascade_apply(session, record, packed, next_version(session), err);
     struct entry *entry = tables_by_epoch(session, record->epoch);
@@ -160,6 +162,7 @@ static bool apply_record(struct session *session, const struct record *record, s
     case RECORD_BEGIN:
         session->commit_us = record->time_us;
         session->preparing = NULL;
+        session->ahead.size = 0;
         return true;
     case RECORD_RECOPY:
     case RECORD_DROP:

@@ -66,8 +66,9 @@ static void bond(struct session *session, struct entry *const *entries, size_t c
     }
 }
 
-bool cascade_apply(struct session *session, const struct record *record, struct span packed,
-                   int64_t version, struct error *err)
+/* Lists the cascade's entries in the session's scratch. If one is parking its changes, all park
+ * those above `version`, and this returns true. */
+static bool align(struct session *session, const struct record *record, int64_t version)
 {
     cut_off(session, record);
     struct buffer *list = &session->scratch;
@@ -81,17 +82,49 @@ bool cascade_apply(struct session *session, const struct record *record, struct 
             parking = parking || entry->table->state == TABLE_COPYING;
         }
     }
-    if (!parking)
-        return cascade_perform(session, record, version, err);
-
     struct entry *const *entries = (struct entry *const *)(const void *)list->bytes;
-    size_t count = list->size / sizeof(struct entry *);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; parking && i < list->size / sizeof(struct entry *); i++)
         if (entries[i]->table->state == TABLE_STREAMING)
-            tables_defer(session, entries[i], version - 1,
+            tables_defer(session, entries[i], version,
                          "cascades tie it to a table that is being copied");
-        tables_note_hazard(session, entries[i]);
+    return parking;
+}
+
+/* Whether a table began to park or got a new epoch. */
+static bool align_ahead(struct session *session, const struct record *record)
+{
+    size_t copying = session->copying;
+    uint64_t last_id = session->checkpoint.last_id;
+    align(session, record, session->checkpoint.version);
+    return session->copying != copying || session->checkpoint.last_id != last_id;
+}
+
+bool cascade_expect(struct session *session, const struct record *record, struct span packed,
+                    struct error *err)
+{
+    buffer_add(&session->ahead, packed.bytes, packed.size);
+    /* A table that one cascade takes out may be reached by an earlier one. */
+    for (bool again = align_ahead(session, record); again;) {
+        again = false;
+        for (struct cursor in = {session->ahead.bytes, session->ahead.size}; in.left;) {
+            struct record earlier;
+            if (!record_unpack(session->records, &in, &earlier, err))
+                return false;
+            again = align_ahead(session, &earlier) || again;
+        }
     }
+    return true;
+}
+
+bool cascade_apply(struct session *session, const struct record *record, struct span packed,
+                   int64_t version, struct error *err)
+{
+    if (!align(session, record, version - 1))
+        return cascade_perform(session, record, version, err);
+    struct entry *const *entries = (struct entry *const *)(const void *)session->scratch.bytes;
+    size_t count = session->scratch.size / sizeof(struct entry *);
+    for (size_t i = 0; i < count; i++)
+        tables_note_hazard(session, entries[i]);
     if (count > 1)
         bond(session, entries, count);
     return parking_add(session, entries, count, packed, version, err);

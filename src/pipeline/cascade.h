@@ -5,6 +5,11 @@
 
 bool cascade_is_record(const struct record *record);
 
+/* For RECORD_CASCADE_AHEAD. A table that the cascade would take out of the stream leaves it now, so
+ * that its readers see no part of the transaction. */
+MUST_CHECK bool cascade_expect(struct session *session, const struct record *record,
+                               struct span packed, struct error *err);
+
 /* Performs the cascade, or parks it if any table that it reaches is being copied. */
 MUST_CHECK bool cascade_apply(struct session *session, const struct record *record,
                               struct span packed, int64_t version, struct error *err);

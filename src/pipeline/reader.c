@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "base/mem.h"
+#include "pipeline/cascade.h"
 
 enum {
     SPILL_AT_BYTES = 4 * 1024 * 1024,
@@ -22,6 +24,8 @@ struct reader {
      * comes later, goes before the rows, so that they are not applied. */
     struct buffer begin;
     struct buffer notices;
+    struct buffer ahead;
+    struct map in_ahead; /* by their bytes */
     struct spill *spill;
     struct buffer records;
 };
@@ -44,11 +48,29 @@ static bool spill_records(struct reader *reader, struct error *err)
     return !reader->broken;
 }
 
+static void announce_cascade(struct reader *reader, struct record record)
+{
+    struct buffer *ahead = &reader->ahead;
+    size_t start = ahead->size;
+    record.kind = RECORD_CASCADE_AHEAD;
+    record_pack(&record, ahead);
+    if (map_put(&reader->in_ahead, ahead->bytes + start, ahead->size - start, reader))
+        ahead->size = start;
+}
+
+static void forget_cascades(struct reader *reader)
+{
+    reader->ahead.size = 0;
+    map_free(&reader->in_ahead, NULL);
+}
+
 static bool on_record(void *context, const struct record *record, struct error *err)
 {
     struct reader *reader = context;
     bool notice = record->kind == RECORD_RECOPY || record->kind == RECORD_SUPERSEDED ||
                   record->kind == RECORD_PREPARE;
+    if (cascade_is_record(record) && (reader->spill || reader->records.size))
+        announce_cascade(reader, *record);
     record_pack(record, notice ? &reader->notices : &reader->records);
     return reader->records.size < SPILL_AT_BYTES || spill_records(reader, err);
 }
@@ -65,6 +87,7 @@ static void on_rewind(void *context, uint64_t mark)
     uint64_t spilled = on_mark(reader) - reader->records.size;
     reader->records.size = mark > spilled ? mark - spilled : 0;
     if (mark == 0) {
+        forget_cascades(reader);
         spill_close(reader->spill);
         reader->spill = NULL;
     } else if (mark < spilled) {
@@ -80,11 +103,12 @@ static bool on_commit(void *context, const char *position, int64_t time_us, stru
     if (reader->spill || reader->records.size || reader->notices.size)
         record_pack(&(struct record){.kind = RECORD_BEGIN, .time_us = time_us}, &reader->begin);
     struct span parts[] = {buffer_span(&reader->begin), buffer_span(&reader->notices),
-                           buffer_span(&reader->records)};
+                           buffer_span(&reader->ahead), buffer_span(&reader->records)};
     reader->broken =
         !feed_add(reader->feed, parts, COUNT_OF(parts), reader->spill, position, time_us);
     reader->spill = NULL;
     reader->begin.size = reader->notices.size = reader->records.size = 0;
+    forget_cascades(reader);
     if (time_us)
         reader->delay_ms = 0;
     return !reader->broken || error_set(err, ERROR_RETRY, "the stream is stopping");
@@ -134,6 +158,7 @@ void reader_finish(struct reader *reader)
     reader->options->source->ops->log_free(reader->log);
     buffer_free(&reader->begin);
     buffer_free(&reader->notices);
+    buffer_free(&reader->ahead);
     buffer_free(&reader->records);
     free(reader);
 }

@@ -300,6 +300,7 @@ bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
     tables_close(&session);
     checkpoint_free(&session.checkpoint);
     record_reader_free(session.records);
+    buffer_free(&session.ahead);
     buffer_free(&session.scratch);
     buffer_free(&session.parked);
     buffer_free(&session.parked_epochs);

@@ -42,6 +42,7 @@ struct session {
     struct record_reader *records;
     int64_t commit_us;          /* of the transaction being applied */
     struct prepared *preparing; /* that transaction, if its outcome comes later */
+    struct buffer ahead;        /* its RECORD_CASCADE_AHEAD records */
     struct buffer scratch;
     struct buffer parked;
     struct buffer parked_epochs;

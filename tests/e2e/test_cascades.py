@@ -3,7 +3,7 @@
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -141,3 +141,28 @@ def test_copies_with_no_lock_during_cascades_come_to_an_end(source, new_agent):
             require_equal(source, agent, table["name"])
         else:
             assert "LOCK TABLES" in table["error"]
+
+
+@pytest.mark.parametrize("xa", [False, True])
+def test_a_table_that_a_cascade_makes_park_shows_no_part_of_the_transaction(source, agent, xa):
+    make_chain(source, "app.parent", "app.child", "app.grandchild")
+    agent.start()
+    agent.wait()
+    work = [
+        "UPDATE app.child SET up = 3 WHERE id = 2",
+        "DELETE FROM app.parent WHERE id = 1",
+        "UPDATE app.child SET up = 2 WHERE id = 3",
+    ]
+    with closing(agent.connect()) as reader, reader.cursor() as cursor:
+        cursor.execute("BEGIN; SELECT FROM app.grandchild")
+        source.sql("ALTER TABLE app.grandchild ADD a INT")
+        agent.wait_for_output("schema change of app.grandchild waits")
+        if xa:
+            source.sql("XA START 'x'", *work, "XA END 'x'", "XA PREPARE 'x'", "XA COMMIT 'x'")
+        else:
+            source.sql("BEGIN", *work, "COMMIT")
+        until(lambda: agent.sql("SELECT 1 FROM app.parent WHERE id = 1") and "the parent waits")
+        assert agent.value("SELECT count(*) FROM app.child WHERE id = up") == 3
+    agent.wait()
+    require_equal(source, agent)
+    assert not copied_again(agent)
