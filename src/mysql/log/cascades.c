@@ -137,13 +137,34 @@ static bool pick(const struct effect *effect, const struct value *before, const 
     return changed;
 }
 
+/* MariaDB lets a key refer to a virtual column, but does not act when that changes. Nor need a
+ * partial image show the change. */
+static bool may_change_generated(const struct schema *parent, const struct effect *effect,
+                                 const struct value *before, const struct value *after)
+{
+    for (size_t i = 0; after && i < effect->column_count; i++) {
+        size_t column = effect->parent_columns[i];
+        if (parent->columns[column].generated &&
+            (after[column].kind == VALUE_ABSENT || !value_equal(&before[column], &after[column])))
+            return true;
+    }
+    return false;
+}
+
 static bool tell_effect(struct source_log *log, const struct family *family,
                         const struct effect *effect, const struct value *before,
                         const struct value *after, struct error *err)
 {
     const struct outcome *outcome = outcome_of(effect, after ? ROWS_UPDATE : ROWS_DELETE);
     struct referenced values;
-    if (!outcome || !effect->parent_columns || !pick(effect, before, after, &values))
+    if (!outcome || !effect->parent_columns)
+        return true;
+    if (log->format.mariadb &&
+        may_change_generated(family->effects.parent, effect, before, after)) {
+        lose_outcome(log, family, outcome, "a key refers to a generated column");
+        return true;
+    }
+    if (!pick(effect, before, after, &values))
         return true;
     if (!values.complete) {
         lose_outcome(log, family, outcome, "a session logged a partial row image");
