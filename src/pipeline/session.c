@@ -10,6 +10,8 @@
 #include "pipeline/parking.h"
 #include "pipeline/tables.h"
 
+#define REQUESTED "resnapshot asked for it"
+
 enum {
     TICK_MS = 250,
     /* How long a position that passed only other tables' changes may wait for its commit. */
@@ -57,7 +59,7 @@ static void note_attached(struct session *session, struct segment *segment)
     session->survey = segment->survey;
     segment->survey = NULL;
     session->attached = true;
-    session->held = session->accepts_gap = false;
+    session->held = false;
     tables_end_hold(session, true);
     session->log_outage.since_ms = 0;
 }
@@ -117,6 +119,17 @@ static void discover(struct session *session)
     drop_survey(session);
 }
 
+static bool has_waiting_request(const struct session *session)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        const struct table *table = session->checkpoint.tables[i];
+        if (table->state == TABLE_COPYING && !table->copy.start &&
+            strcmp(table->reason, REQUESTED) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* At a held gap, a request is the operator's word that the missing changes will not come. */
 static bool accept_gap(struct session *session, struct error *err)
 {
@@ -138,15 +151,13 @@ static bool take_requests(struct session *session, struct error *err)
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = tables_by_id(session, requests[i].table_id);
         if (entry && tables_is_wanted(session, entry->table)) {
-            tables_copy(session, entry, "resnapshot asked for it");
+            tables_copy(session, entry, REQUESTED);
             schema_release(entry->table->contract);
             entry->table->contract = NULL;
         }
         session->written = true;
     }
     free(requests);
-    if (count && !session->attached)
-        session->accepts_gap = true;
     return true;
 }
 
@@ -169,7 +180,7 @@ static bool turn(struct session *session, struct timers *timers, struct error *e
     }
     if (!apply_batch(session, err))
         return false;
-    if (session->held && session->accepts_gap)
+    if (session->held && has_waiting_request(session))
         return accept_gap(session, err);
     timers->batch_ms = now_ms;
     discover(session);

@@ -49,7 +49,6 @@ struct session {
 
     bool attached;
     bool held;             /* the log has a gap, and on_gap says to wait */
-    bool accepts_gap;      /* a request came before the log attached, maybe before `held` */
     struct survey *survey; /* from the last connection, until the stream has reached it */
     struct outage log_outage;
     struct outage copy_outage;

@@ -1,10 +1,12 @@
 """One seed: rounds of random work with an agent beside it, each ending in a comparison."""
 
 import random
+import re
 import shutil
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from lab import Agent, Failure, Lab, MySQL, require_equal
 from lab.support import last_lines
@@ -12,6 +14,8 @@ from lab.support import last_lines
 from .workload import TABLES, Workload
 
 ROUNDS = 8
+# Documented copies that turn on which random labels a charset or collation happens to get.
+BY_CHANCE = re.compile("may not fit its charset|may have labels that are equal")
 
 
 class Trial:
@@ -88,15 +92,18 @@ class Trial:
             captured = name in self.context.tables and self.context.tables[name].captured
             if table["state"] != ("streaming" if captured else "dropped"):
                 raise Failure(f"{name} is {table['state']}: {table['error']}")
-        self._check_copies({table["name"]: table["copies"] for table in tables}, copying)
+        self._check_copies(tables, copying)
 
-    def _check_copies(self, copies: dict[str, int], copying: bool) -> None:
+    def _check_copies(self, tables: list[dict[str, Any]], copying: bool) -> None:
+        copies = {table["name"]: table["copies"] for table in tables}
+        reasons = {table["name"]: table["reason"] for table in tables}
         for name, count in copies.items():
             origin = self.context.origins.get(name)
             if origin in self._copies and count <= self._copies[origin]:
                 continue
-            if origin in self._copies and not copying and origin not in self._excused:
-                raise Failure(f"copied {name} again, where the log was enough")
+            fair = copying or origin in self._excused or BY_CHANCE.search(reasons[name])
+            if origin in self._copies and not fair:
+                raise Failure(f"copied {name} again, where the log was enough: {reasons[name]}")
             self._copied_while_held.add(name)
         self._copied_while_held &= self.context.held
         self._copies = copies

@@ -30,6 +30,8 @@ static bool read_place(struct source_log *log, const struct event *event, struct
     /* A heartbeat also stands for events that a dump by GTID leaves out, on its way to the end. */
     bool idle =
         position_compare_places(log->file, log->offset, log->head.file, log->head.offset) >= 0;
+    if (idle)
+        log->strikes = 0;
     return transaction_pass(log, idle ? clock_wall_us() : 0, err);
 }
 

@@ -22,8 +22,10 @@ static bool look_up_charset(void *context, const char *charset, struct span pref
 
 static bool follow_stored(struct source_log *log, const struct table *table, struct error *err)
 {
+    if (table->state == TABLE_DROPPED)
+        return true;
     struct followed *followed = registry_get(&log->registry, table_name_of(table));
-    followed->noticed = table->state != TABLE_DROPPED;
+    followed->wanted = followed->noticed = true;
     if (!table->schema)
         return true;
     struct position start = {0};
