@@ -2,16 +2,31 @@
 
 #include "warehouse/clause.h"
 
-#define REASON "two keys may differ only in U+0000 against U+2400"
+#define REASON "two of its keys may be one text in the warehouse"
+
+/* The others have codes that Unicode lacks, which convert to a question mark. */
+static bool converts_whole(const char *charset)
+{
+    return strncmp(charset, "utf", 3) == 0 || strcmp(charset, "latin1") == 0;
+}
+
+static bool is_ambiguous(const struct column *column, const struct value *value)
+{
+    /* An empty label reads as an invalid ENUM value, or a SET with no member, does. */
+    if (column->label_count && !value->size)
+        return true;
+    return value->size && (memchr(value->bytes, 0, value->size) ||
+                           memmem(value->bytes, value->size, "\xe2\x90\x80", 3) ||
+                           (memchr(value->bytes, '?', value->size) && column->charset &&
+                            !converts_whole(column->charset)));
+}
 
 bool lookalike_possible(const struct layout *layout, const struct value *row)
 {
     const struct schema *schema = layout->schema;
     for (size_t i = 0; i < schema->key_count; i++) {
-        const struct value *value = &row[schema->key[i]];
-        if (schema->columns[schema->key[i]].type == TYPE_TEXT && value->size &&
-            (memchr(value->bytes, 0, value->size) ||
-             memmem(value->bytes, value->size, "\xe2\x90\x80", 3)))
+        const struct column *column = &schema->columns[schema->key[i]];
+        if (column->type == TYPE_TEXT && is_ambiguous(column, &row[schema->key[i]]))
             return true;
     }
     return false;

@@ -1,4 +1,5 @@
-/* Keys that differ only in U+0000 against U+2400 are two at the source and one in the warehouse. */
+/* Keys that are two at the source and one in the warehouse: U+0000 against U+2400, a code that
+ * Unicode lacks against a question mark, an empty label against no label. */
 #pragma once
 
 #include "warehouse/conn.h"

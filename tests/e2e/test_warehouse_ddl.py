@@ -237,3 +237,23 @@ def test_keys_that_the_warehouse_cannot_tell_apart_fail_the_table(source, agent,
     agent.call("run", "--until-caught-up", expect=3)
     assert agent.table("app.k")["state"] == "failed"
     assert "U+2400" in agent.output()
+
+
+def test_keys_that_convert_to_one_text_fail_the_table(source, agent):
+    source.sql(
+        "CREATE TABLE app.labels (k ENUM('z', '') PRIMARY KEY)",
+        "CREATE TABLE app.codes (k VARCHAR(5) CHARSET cp1250 PRIMARY KEY)",
+        "CREATE TABLE app.fine LIKE app.codes",
+        "INSERT INTO app.codes VALUES (_cp1250 0x81)",
+    )
+    agent.catch_up()
+    source.sql(
+        "SET sql_mode = ''",
+        "INSERT INTO app.labels VALUES (0), (2)",
+        "INSERT INTO app.codes VALUES ('?')",
+        "INSERT INTO app.fine VALUES ('?'), ('a?')",
+    )
+    agent.call("run", "--until-caught-up", expect=3)
+    states = [agent.table(f"app.{name}")["state"] for name in ["labels", "codes", "fine"]]
+    assert states == ["failed", "failed", "streaming"]
+    assert agent.table("app.fine")["copies"] == 1
