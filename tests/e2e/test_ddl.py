@@ -259,7 +259,6 @@ COPIED = {
     "computed": add("DATETIME DEFAULT CURRENT_TIMESTAMP"),
     "serial": add("SERIAL"),
     "rounded_time": add("TIME DEFAULT '01:02:03.9'"),
-    "system_zone": add("TIMESTAMP NULL DEFAULT '2020-01-01'"),
     "lossy_connection": add(
         "CHAR(1) DEFAULT 'λ'", before=["SET character_set_connection = latin1"]
     ),

@@ -51,7 +51,7 @@ static const struct column *find_dependent(const struct schema *schema, const ch
 /* Whether no expression can tell the types apart. An unsigned number may have had ZEROFILL. */
 static bool computes_alike(const struct column *from, const struct column *to)
 {
-    if (from->is_unsigned || !names_equal(from->name, to->name))
+    if (from->is_unsigned || to->is_unsigned || !names_equal(from->name, to->name))
         return false;
     if (data_type_integer_bits(from))
         return data_type_integer_bits(to) > 0;
@@ -87,9 +87,16 @@ static bool labels_are_distinct(const struct draft *draft, const struct column *
  * may occur twice. */
 static bool keeps_instants(const struct dialect *dialect)
 {
-    const char *zone = dialect->time_zone ? dialect->time_zone : "";
-    return dialect->mariadb || *zone == '+' || *zone == '-' || strcmp(zone, "UTC") == 0 ||
-           (strcmp(zone, "SYSTEM") == 0 && dialect->system_zone_is_utc);
+    const char *zone = dialect_zone(dialect);
+    return dialect->mariadb || *zone == '+' || *zone == '-';
+}
+
+/* An integer that is made unsigned and no smaller. A negative value would have failed the ALTER. */
+static bool loses_only_sign(const struct draft *draft, const struct column *from,
+                            const struct column *to)
+{
+    unsigned bits = data_type_integer_bits(from);
+    return bits && to->is_unsigned && data_type_integer_bits(to) >= bits && is_strict(draft);
 }
 
 /* What the server may have done to the values, or NULL. */
@@ -97,7 +104,7 @@ static const char *find_harm(const struct draft *draft, const struct column *fro
                              const struct column *to)
 {
     const struct dialect *dialect = draft->parser->dialect;
-    if (!widening_keeps_values(from, to))
+    if (!widening_keeps_values(from, to) && !loses_only_sign(draft, from, to))
         return "has a new type that may not hold its values unchanged";
     if (from->nullable && !to->nullable &&
         (!is_strict(draft) || to->auto_increment || to->type == TYPE_TIMESTAMP))

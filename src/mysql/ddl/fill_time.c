@@ -83,14 +83,13 @@ static bool fill_duration(const struct column *column, const char *at, struct va
            time.hour + (time.microsecond > 0) <= TIME_MAX_HOURS;
 }
 
-/* From the session's zone to UTC, if that is an offset such as "+05:30". */
-static bool leave_zone(const char *zone, struct value *value)
+/* From the session's zone to UTC, if that is UTC or an offset such as "+05:30". */
+static bool leave_zone(const struct dialect *dialect, struct value *value)
 {
+    const char *zone = dialect_zone(dialect);
     struct civil_time offset = {0};
-    if (zone && strcmp(zone, "UTC") == 0)
-        zone = "+00:00";
-    bool west = zone && take(&zone, '-');
-    if (!zone || (!west && !take(&zone, '+')) || !take_clock(&zone, 0, &offset) || *zone)
+    bool west = take(&zone, '-');
+    if ((!west && !take(&zone, '+')) || !take_clock(&zone, 0, &offset) || *zone)
         return false;
     value->integer += west ? microseconds_of(&offset) : -microseconds_of(&offset);
     return value->kind == VALUE_INT && value->integer >= US_PER_SECOND &&
@@ -120,5 +119,5 @@ bool fill_time(struct parser *p, const struct column *column, const struct liter
     *out = value_from_civil(column->type, &time);
     if (out->kind == VALUE_BAD_DATE) /* A mode decides what becomes of any but the all-zero date. */
         return out->integer == 0;
-    return column->type != TYPE_TIMESTAMP || leave_zone(p->dialect->time_zone, out);
+    return column->type != TYPE_TIMESTAMP || leave_zone(p->dialect, out);
 }

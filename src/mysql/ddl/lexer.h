@@ -44,6 +44,15 @@ struct dialect {
     bool system_zone_is_utc;
 };
 
+/* The session's time zone, with UTC under any name spelled as an offset; empty if not known. */
+static inline const char *dialect_zone(const struct dialect *dialect)
+{
+    const char *zone = dialect->time_zone ? dialect->time_zone : "";
+    bool is_utc =
+        strcmp(zone, "SYSTEM") == 0 ? dialect->system_zone_is_utc : strcmp(zone, "UTC") == 0;
+    return is_utc ? "+00:00" : zone;
+}
+
 enum token_kind {
     TOKEN_END,
     TOKEN_BAD,    /* An unclosed quote or comment. The lexer stays on this, as on the end. */

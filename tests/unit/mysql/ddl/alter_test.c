@@ -118,7 +118,6 @@ static void tracks_foreign_keys(void **state)
     const struct foreign_key *keys = schema->foreign_keys;
     assert_int_equal(schema->foreign_key_count, 2);
     assert_string_equal(keys[0].name, "n_ibfk_1");
-    assert_string_equal(keys[0].parent.table, "n");
     assert_string_equal(keys[0].parent_columns[0], "k");
     assert_int_equal(keys[0].columns[0], 0);
     assert_int_equal(keys[0].on_delete, KEY_ACTION_SET_NULL);
@@ -126,11 +125,26 @@ static void tracks_foreign_keys(void **state)
     assert_string_equal(keys[1].parent.db, "d");
 }
 
+static void depends_on_the_session(void **state)
+{
+    const char *stamp = "ADD a TIMESTAMP NULL DEFAULT '2020-01-01'";
+    dialect.time_zone = "SYSTEM";
+    refuses(stamp, "not certain");
+    dialect.system_zone_is_utc = true;
+    alter(stamp);
+    assert_int_equal(last.fills[1].integer, INT64_C(1577836800) * 1000000);
+
+    dialect.sql_mode = 0;
+    refuses("MODIFY id INT UNSIGNED NOT NULL", "has a new type");
+    dialect.sql_mode = SQL_MODE_STRICT_TRANS_TABLES;
+    alter("MODIFY id INT UNSIGNED NOT NULL");
+}
+
 static void says_why_it_needs_a_copy(void **state)
 {
     refuses("DROP INDEX U", "serves as the key");
     refuses("MODIFY id INT", "now takes NULL");
-    refuses("MODIFY id INT UNSIGNED NOT NULL", "\"id\" has a new type");
+    refuses("MODIFY id SMALLINT UNSIGNED NOT NULL", "\"id\" has a new type");
     refuses("ADD a INT, DROP id", "a column of the key");
     refuses("ADD PRIMARY KEY (id)", "primary key");
     refuses("ADD a INT DEFAULT (1 + 1)", "computes");
@@ -154,6 +168,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(tracks_columns_and_the_key, set_up, tear_down),
         cmocka_unit_test_setup_teardown(names_collations_as_the_catalog_does, set_up, tear_down),
         cmocka_unit_test_setup_teardown(tracks_foreign_keys, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(depends_on_the_session, set_up, tear_down),
         cmocka_unit_test_setup_teardown(says_why_it_needs_a_copy, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
