@@ -45,7 +45,7 @@ def test_an_800_mb_transaction_fits_in_128_mb(lab, source, new_agent, tmp_path):
         "INSERT INTO app.marks VALUES (2)",
         "COMMIT",
     )
-    with Repeat(look, 0.25):
+    with Repeat(look, 0.5):
         agent.wait(500)
     look()
 

@@ -54,7 +54,6 @@ class MySQL:
             "--log-bin=binlog",
             "--sync-binlog=0",
             "--innodb-flush-log-at-trx-commit=2",
-            "--innodb-flush-method=nosync",
             "--max-allowed-packet=256M",
             *options,
         ]
