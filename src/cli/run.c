@@ -4,6 +4,7 @@
 #include "cli/barrier.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/reload.h"
 #include "cli/servers.h"
 #include "cli/signals.h"
 
@@ -119,6 +120,7 @@ static enum exit_status stream(struct run *run)
         .batch_interval_ms = settings->batch_interval_ms,
         .copy_workers = (unsigned)settings->snapshot_workers,
         .schema_policy = run->servers.sink_options.schema_policy,
+        .copy_bytes_per_s = (uint64_t)settings->snapshot_max_rate,
         .spill_dir = settings->spill_dir,
         .until_caught_up = run->until_caught_up,
         .patience_ms = PATIENCE_MS,
@@ -159,23 +161,61 @@ static enum exit_status check_and_stream(struct run *run)
     return STATUS_FAILURE;
 }
 
-static enum exit_status run_agent(const struct invocation *invocation)
+static enum exit_status run_with(const struct settings *settings, struct stop *stop,
+                                 bool until_caught_up)
 {
-    struct run run = {
-        .settings = invocation->settings,
-        .stop = stop_new(NULL),
-        .until_caught_up = arguments_get(invocation->arguments, "--until-caught-up") != NULL,
-    };
-    struct signals *signals =
-        signals_open(run.stop, run.until_caught_up ? STATUS_FAILURE : STATUS_OK);
-    servers_open(&run.servers, run.settings);
+    struct run run = {.settings = settings, .stop = stop, .until_caught_up = until_caught_up};
+    servers_open(&run.servers, settings);
     enum exit_status status = check_and_stream(&run);
     servers_close(&run.servers);
+    return status;
+}
+
+/* A server that is away is no reason to keep the old settings, which may be why it is. */
+static bool accepts_settings(const struct settings *settings, struct stop *stop)
+{
+    struct servers servers;
+    struct report report = {0};
+    servers_open(&servers, settings);
+    servers_check(&servers, stop, &report);
+    bool refused = judge(&report) == VERDICT_REFUSE;
+    if (refused)
+        log_findings(&report, false);
+    report_free(&report);
+    servers_close(&servers);
+    return !refused;
+}
+
+static enum exit_status run_reloading(const struct settings *settings, struct reload *reload,
+                                      struct stop *stop)
+{
+    for (;;) {
+        enum exit_status status = run_with(settings, reload_begin_run(reload), false);
+        settings = reload_end_run(reload);
+        if (!settings || stop_is_raised(stop))
+            return status;
+        log_set_level((enum log_level)settings->log_level);
+        log_info("the new settings are in force");
+    }
+}
+
+static enum exit_status run_agent(const struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    bool until_caught_up = arguments_get(invocation->arguments, "--until-caught-up") != NULL;
+    struct stop *stop = stop_new(NULL);
+    struct reload *reload = until_caught_up ? NULL
+                                            : reload_open(invocation->request, settings->stream,
+                                                          accepts_settings, stop);
+    struct signals *signals = signals_open(stop, until_caught_up ? STATUS_FAILURE : STATUS_OK);
+    enum exit_status status =
+        reload ? run_reloading(settings, reload, stop) : run_with(settings, stop, true);
+    if (reload)
+        reload_close(reload);
     signals_close(signals);
-    stop_free(run.stop);
+    stop_free(stop);
     if (invocation->json)
-        output_json(
-            json_pack("{s:s, s:b}", "stream", run.settings->stream, "ok", status == STATUS_OK));
+        output_json(json_pack("{s:s, s:b}", "stream", settings->stream, "ok", status == STATUS_OK));
     return status;
 }
 
@@ -184,7 +224,8 @@ const struct command run_command = {
     .summary = "copy the tables, then follow their changes",
     .description = "Checks the servers, copies the tables, then follows their changes until\n"
                    "SIGTERM or Ctrl-C. Exits 3 if a required check fails, but waits for a server\n"
-                   "that is away. A second \"run\" of the same stream stands by.\n",
+                   "that is away. A second \"run\" of the same stream stands by. SIGHUP reads the\n"
+                   "settings again.\n",
     .examples = "  tailrace run -c tailrace.conf\n"
                 "  tailrace run --until-caught-up --source mysql://cdc:secret@db1 \\\n"
                 "      --warehouse postgresql://loader@dw/analytics --tables 'shop.*'\n",

@@ -73,7 +73,9 @@ static json_t *parse_count(const struct setting *setting, const char *text, int6
 static json_t *parse_quantity(struct arena *arena, const struct setting *setting, const char *text,
                               int64_t *field, struct error *err)
 {
-    enum quantity quantity = setting->kind == SETTING_SIZE ? QUANTITY_SIZE : QUANTITY_DURATION;
+    enum quantity quantity = setting->kind == SETTING_SIZE   ? QUANTITY_SIZE
+                             : setting->kind == SETTING_RATE ? QUANTITY_RATE
+                                                             : QUANTITY_DURATION;
     if (!units_parse(quantity, text, field, err))
         return NULL;
     if (*field >= setting->min && *field <= setting->max)

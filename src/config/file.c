@@ -71,7 +71,8 @@ static const char *text_of(struct arena *arena, enum setting_kind kind,
                            const config_setting_t *node)
 {
     int type = config_setting_type(node);
-    bool numeric = kind == SETTING_COUNT || kind == SETTING_DURATION || kind == SETTING_SIZE;
+    bool numeric = kind == SETTING_COUNT || kind == SETTING_DURATION || kind == SETTING_SIZE ||
+                   kind == SETTING_RATE;
     if (numeric && (type == CONFIG_TYPE_INT || type == CONFIG_TYPE_INT64))
         return arena_printf(arena, "%lld", config_setting_get_int64(node));
     return type == CONFIG_TYPE_STRING ? config_setting_get_string(node) : NULL;

@@ -69,6 +69,7 @@ struct settings {
     int64_t batch_bytes;
     int64_t snapshot_lock; /* enum lock_mode */
     int64_t snapshot_workers;
+    int64_t snapshot_max_rate; /* 0 for none */
     const char *spill_dir;
     int64_t log_level; /* enum log_level */
 };

@@ -75,6 +75,8 @@ const struct setting setting_table[] = {
      .choices = lock_modes},
     {"snapshot.workers", SETTING_COUNT, FIELD(snapshot_workers), .fallback = "2", .min = 1,
      .max = 64},
+    {"snapshot.max_rate", SETTING_RATE, FIELD(snapshot_max_rate), .min = MEGABYTES / 64,
+     .max = 102400 * (int64_t)MEGABYTES},
     {"spill_dir", SETTING_PATH, FIELD(spill_dir), .fallback = "/var/tmp"},
     {"log.level", SETTING_CHOICE, FIELD(log_level), .fallback = "info", .choices = log_levels},
 };

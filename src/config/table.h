@@ -11,6 +11,7 @@ enum setting_kind {
     SETTING_COUNT,    /* int64_t */
     SETTING_DURATION, /* int64_t milliseconds */
     SETTING_SIZE,     /* int64_t bytes */
+    SETTING_RATE,     /* int64_t bytes a second */
     SETTING_PATTERNS, /* struct patterns */
     SETTING_URL,      /* struct url */
     SETTING_CONNINFO, /* struct conninfo */

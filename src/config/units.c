@@ -37,6 +37,14 @@ static const struct scale {
                         {INT64_C(1) << 20, {"MB", "MiB", "M"}},
                         {INT64_C(1) << 10, {"kB", "KiB", "k"}},
                         {1, {"B", "byte", "bytes"}}}},
+    [QUANTITY_RATE] = {"rate",
+                       "Write a number and a unit (B/s, kB/s, MB/s or GB/s), such as \"50MB/s\".",
+                       4,
+                       {{INT64_C(1) << 40, {"TB/s", "TiB/s"}},
+                        {INT64_C(1) << 30, {"GB/s", "GiB/s"}},
+                        {INT64_C(1) << 20, {"MB/s", "MiB/s"}},
+                        {INT64_C(1) << 10, {"kB/s", "KiB/s"}},
+                        {1, {"B/s"}}}},
 };
 
 static const char *skip_spaces(const char *text)
@@ -66,7 +74,7 @@ static const char *add_term(const struct scale *scale, const char *text, double 
     double number = strtod(text, NULL);
 
     const char *name = skip_spaces(end);
-    for (end = name; isalpha((unsigned char)*end);)
+    for (end = name; isalpha((unsigned char)*end) || *end == '/';)
         end++;
     if (number == 0 && !*name)
         return end;

@@ -7,6 +7,7 @@
 enum quantity {
     QUANTITY_DURATION, /* in milliseconds */
     QUANTITY_SIZE,     /* in bytes */
+    QUANTITY_RATE,     /* in bytes a second */
 };
 
 /* Letter case and spaces are free. Only zero needs no unit. Fails with ERROR_USAGE. */

@@ -40,6 +40,7 @@ struct loaded_range {
     uint64_t number;
     struct key_range range;
     uint64_t rows;
+    const char *seen; /* a position that covers all that its rows show */
 };
 
 /* What any process can see of a stream. */

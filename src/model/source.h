@@ -52,6 +52,7 @@ struct survey {
     const char *position;
     struct table_name *tables;
     size_t table_count;
+    bool moved; /* from a log: it is on another server than before */
 };
 
 /* Where a log sends what it reads, on the thread that runs it. A false return ends log_run with

@@ -108,6 +108,18 @@ void copies_collect(struct session *session)
     }
 }
 
+void copies_check_source(struct session *session, const char *head)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        struct entry *entry = tables_at(session, i);
+        const struct copy *copy = entry && !entry->job ? &entry->table->copy : NULL;
+        /* The stream's own position is vouched for, though the server may not show it yet. */
+        const char *latest = !copy ? NULL : copy->end ? copy->end : copy->start;
+        if (latest && !session_covers(session, latest) && !session->source->covers(head, latest))
+            tables_copy(session, entry, "its copy is newer than the source");
+    }
+}
+
 static void report(struct session *session, int64_t now_ms)
 {
     if (!session->copies_began_ms)

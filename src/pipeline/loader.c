@@ -4,11 +4,14 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/mem.h"
+#include "pipeline/throttle.h"
 
 enum {
     /* One range is one read view and one commit, of a fraction of a second. */
     RANGE_BYTES = 16 * 1024 * 1024,
+    THROTTLE_STEP_BYTES = 64 * 1024,
     IDLE_DISCONNECT_MS = 2000,
 };
 
@@ -50,6 +53,8 @@ struct worker {
     struct sink_conn *sink;
     struct job *job;
     struct loaded_range range;
+    uint64_t unpaid_bytes; /* read since paid_ms, and not yet counted against the rate */
+    int64_t paid_ms;
 };
 
 struct loader {
@@ -61,6 +66,7 @@ struct loader {
     struct stop *stop;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
+    struct throttle throttle;
     struct job *jobs;
     struct worker *workers;
 };
@@ -85,13 +91,27 @@ static bool connect_both(struct worker *worker, struct error *err)
     return worker->source && worker->sink;
 }
 
+static void pay(struct worker *worker)
+{
+    throttle_pay(&worker->loader->throttle, worker->unpaid_bytes, worker->paid_ms,
+                 worker->loader->stop);
+    worker->unpaid_bytes = 0;
+    worker->paid_ms = clock_monotonic_ms();
+}
+
 static bool load_row(void *context, const struct value *row, struct error *err)
 {
     struct worker *worker = context;
+    const struct copy *copy = &worker->job->copy;
     if (worker->job->abandoned)
         return error_set(err, ERROR_RETRY, "the copy was given up");
     worker->range.rows++;
     atomic_fetch_add_explicit(&worker->job->rows, 1, memory_order_relaxed);
+    for (size_t i = 0; i < copy->schema->column_count; i++)
+        worker->unpaid_bytes += row[i].kind == VALUE_BYTES ? row[i].size : sizeof row[i].integer;
+    /* Other copies wait between their ranges, with no view open. */
+    if (copy->one_view && worker->unpaid_bytes >= THROTTLE_STEP_BYTES)
+        pay(worker);
     return worker->loader->sink->load_row(worker->sink, row, err);
 }
 
@@ -99,11 +119,32 @@ static bool load_range(struct worker *worker, struct error *err)
 {
     const struct loader *loader = worker->loader;
     const struct job *job = worker->job;
-    return connect_both(worker, err) &&
-           loader->sink->load_begin(worker->sink, job->epoch, &job->copy, err) &&
-           loader->source->copy_read(worker->source, &job->copy, worker->range.range, load_row,
-                                     worker, err) &&
-           loader->sink->load_end(worker->sink, &worker->range, err);
+    char *seen = NULL;
+    worker->paid_ms = clock_monotonic_ms();
+    if (connect_both(worker, err) &&
+        loader->sink->load_begin(worker->sink, job->epoch, &job->copy, err) &&
+        loader->source->copy_read(worker->source, &job->copy, worker->range.range, load_row, worker,
+                                  err))
+        seen = loader->source->position(worker->source, err);
+    worker->range.seen = seen;
+    bool ok = seen && loader->sink->load_end(worker->sink, &worker->range, err);
+    free(seen);
+    pay(worker);
+    return ok;
+}
+
+/* After a failover, loaded rows may show transactions that the new server never got. */
+static bool check_loaded(struct worker *worker, const struct loaded_range *loaded, size_t count,
+                         struct error *err)
+{
+    const struct source_ops *source = worker->loader->source;
+    char *now = source->position(worker->source, err);
+    bool ok = now != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = source->covers(now, loaded[i].seen) ||
+             error_set(err, ERROR_STALE, "its loaded rows are newer than the source");
+    free(now);
+    return ok;
 }
 
 /* Finds what the loaded ranges leave out. Numbers were given out in key order, so the one after
@@ -116,8 +157,10 @@ static void plan_ranges(struct job *job, const struct loaded_range *loaded, size
         const char *from = job->rest.range.lower;
         const char *to = loaded[i].range.lower;
         if (to && (!from || strcmp(from, to) != 0))
-            job->holes[job->hole_count++] = (struct loaded_range){job->rest.number, {from, to}, 0};
-        job->rest = (struct loaded_range){loaded[i].number + 1, {loaded[i].range.upper, NULL}, 0};
+            job->holes[job->hole_count++] =
+                (struct loaded_range){.number = job->rest.number, .range = {from, to}};
+        job->rest = (struct loaded_range){.number = loaded[i].number + 1,
+                                          .range.lower = loaded[i].range.upper};
         job->has_rest = loaded[i].range.upper != NULL;
         job->rows += loaded[i].rows;
     }
@@ -150,7 +193,7 @@ static bool open_job(struct worker *worker, struct error *err)
         return load_range(worker, err);
     }
     plan_ranges(job, loaded, count);
-    return true;
+    return count == 0 || check_loaded(worker, loaded, count, err);
 }
 
 static bool cut_and_load(struct worker *worker, struct error *err)
@@ -158,8 +201,12 @@ static bool cut_and_load(struct worker *worker, struct error *err)
     struct loader *loader = worker->loader;
     struct job *job = worker->job;
     char *upper = NULL;
+    /* Under a rate, a range is what may be read in a quarter of a second. */
+    uint64_t bytes = loader->throttle.bytes_per_s / 4;
+    if (!bytes || bytes > RANGE_BYTES)
+        bytes = RANGE_BYTES;
     if (!connect_both(worker, err) ||
-        !loader->source->copy_split(worker->source, &job->copy, job->rest.range.lower, RANGE_BYTES,
+        !loader->source->copy_split(worker->source, &job->copy, job->rest.range.lower, bytes,
                                     &upper, err))
         return false;
     pthread_mutex_lock(&loader->mutex);
@@ -287,6 +334,7 @@ struct loader *loader_start(const struct pipeline_options *options, struct sourc
         .log = log,
         .feed = feed,
         .stop = stop,
+        .throttle.bytes_per_s = options->copy_bytes_per_s,
         .workers = mem_new(options->copy_workers, sizeof *loader->workers),
     };
     pthread_mutex_init(&loader->mutex, NULL);

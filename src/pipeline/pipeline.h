@@ -21,6 +21,7 @@ struct pipeline_options {
     uint64_t batch_bytes;
     int64_t batch_interval_ms;
     unsigned copy_workers;
+    uint64_t copy_bytes_per_s; /* 0 for no limit */
     enum schema_policy schema_policy;
     const char *spill_dir;
 

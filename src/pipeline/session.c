@@ -53,7 +53,7 @@ static void drop_survey(struct session *session)
     session->survey = NULL;
 }
 
-static void note_attached(struct session *session, struct segment *segment)
+static bool note_attached(struct session *session, struct segment *segment, struct error *err)
 {
     drop_survey(session);
     session->survey = segment->survey;
@@ -62,6 +62,12 @@ static void note_attached(struct session *session, struct segment *segment)
     session->held = false;
     tables_end_hold(session, true);
     session->log_outage.since_ms = 0;
+    copies_check_source(session, session->survey->position);
+    /* The loaders may still be reading the old server. */
+    if (!session->survey->moved || !loader_job_count(session->loader))
+        return true;
+    return session_commit(session, err) &&
+           error_set(err, ERROR_GAP, "starting again on another server");
 }
 
 static bool note_log_failure(struct session *session, const struct segment *segment,
@@ -92,7 +98,7 @@ static bool apply_batch(struct session *session, struct error *err)
         bytes += segment_bytes(segment);
         bool ok = true;
         if (segment->survey)
-            note_attached(session, segment);
+            ok = note_attached(session, segment, err);
         else if (segment->failure)
             ok = note_log_failure(session, segment, err);
         else

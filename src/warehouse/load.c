@@ -64,7 +64,7 @@ static bool list_ranges(struct sink_conn *conn, struct arena *arena, struct load
                         size_t *count, struct error *err)
 {
     pg_send(conn->pg,
-            "SELECT number, lower_key, upper_key, row_count FROM _tailrace.ranges"
+            "SELECT number, lower_key, upper_key, row_count, seen FROM _tailrace.ranges"
             " WHERE stream = $1 AND epoch = $2 ORDER BY number",
             PG_PARAMS(conn_stream(conn), pg_int((int64_t)conn->load.epoch)));
     PGresult *rows = conn_fetch(conn, err);
@@ -78,6 +78,7 @@ static bool list_ranges(struct sink_conn *conn, struct arena *arena, struct load
             .range.lower = arena_strdup(arena, pg_get_text(rows, i, 1)),
             .range.upper = arena_strdup(arena, pg_get_text(rows, i, 2)),
             .rows = (uint64_t)pg_get_int(rows, i, 3),
+            .seen = arena_strdup(arena, pg_get_text(rows, i, 4)),
         };
     PQclear(rows);
     return true;
@@ -150,11 +151,12 @@ bool load_end(struct sink_conn *conn, const struct loaded_range *range, struct e
     buffer_add_be(&conn->bytes, UINT16_MAX, 2);
     if (!send_rows(conn, err) || !pg_copy_end(conn->pg, err))
         return conn_advise(err);
-    pg_send(conn->pg, "INSERT INTO _tailrace.ranges VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+    pg_send(conn->pg, "INSERT INTO _tailrace.ranges VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
             PG_PARAMS(conn_stream(conn), pg_int((int64_t)load->epoch),
                       pg_int((int64_t)range->number), pg_text(range->range.lower),
                       pg_text(range->range.upper), pg_int((int64_t)range->rows),
-                      pg_int((int64_t)load->replaced.nuls), pg_int((int64_t)load->replaced.dates)));
+                      pg_int((int64_t)load->replaced.nuls), pg_int((int64_t)load->replaced.dates),
+                      pg_text(range->seen)));
     if (conn_commit(conn, err))
         return true;
     if (pg_failed_with(conn->pg, "23505"))

@@ -39,7 +39,8 @@ static const char *const CREATE_SQL[] = {
 
     "CREATE TABLE _tailrace.ranges (stream text, epoch bigint, number bigint, lower_key text,"
     " upper_key text, row_count bigint NOT NULL, replaced_nuls bigint NOT NULL,"
-    " replaced_dates bigint NOT NULL, PRIMARY KEY (stream, epoch, number))",
+    " replaced_dates bigint NOT NULL, seen text NOT NULL,"
+    " PRIMARY KEY (stream, epoch, number))",
 
     /* A COMMIT may be queued behind a statement, so one that finds a table wrong must fail. */
     "CREATE FUNCTION _tailrace.stale(reason text) RETURNS void LANGUAGE plpgsql"

@@ -117,7 +117,7 @@ static void adopt_server(struct source_log *log)
     pthread_mutex_unlock(&log->mutex);
 }
 
-static bool announce(struct source_log *log, struct error *err)
+static bool announce(struct source_log *log, bool moved, struct error *err)
 {
     struct survey survey = {0};
     const struct server_info *server = client_server(log->conn->client);
@@ -131,6 +131,7 @@ static bool announce(struct source_log *log, struct error *err)
         arena_free(&survey.arena);
         return false;
     }
+    survey.moved = moved;
     log_info("reading the binlog of %s (%s)", server->address, server->version_text);
     return log->listener.attached(log->listener.context, &survey, err);
 }
@@ -147,10 +148,11 @@ bool attach(struct source_log *log, struct error *err)
     log->behind_since_ms = 0;
     log->source->host = (size_t)(log->conn->host - options->hosts);
     log->registry.fold_case = client_server(log->conn->client)->fold_case;
+    bool moved = strcmp(log->position.server, client_server(log->conn->client)->identity) != 0;
     position_free(&log->head);
     if (!dump_head(log->conn->client, &log->head, err) ||
         (gap && !restart_at_head(log, &cause, err)))
         return false;
     adopt_server(log);
-    return announce(log, err);
+    return announce(log, moved, err);
 }
