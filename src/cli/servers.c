@@ -29,6 +29,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .tls_cert_file = settings->tls_cert_file,
         .tls_key_file = settings->tls_key_file,
         .timeout_ms = settings->source_timeout_ms,
+        .failover_wait_ms = settings->source_failover_wait_ms,
         .lock = (enum lock_mode)settings->snapshot_lock,
         .hold_on_gap = settings->on_gap == GAP_HOLD,
         .filter = {settings->tables.items, settings->tables.count, settings->exclude_tables.items,
@@ -40,6 +41,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .url = settings->warehouse.text,
         .password = settings->warehouse_password,
         .batch_bytes = (uint64_t)settings->batch_bytes,
+        .takeover_ms = settings->takeover_after_ms,
         .timeout_ms = SINK_TIMEOUT_MS,
     };
     servers->source = source_makers[settings->source.scheme](&servers->source_options);

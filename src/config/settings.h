@@ -54,6 +54,7 @@ struct settings {
     struct url source; /* its password may come from the file below */
     const char *source_password_file;
     int64_t source_timeout_ms;
+    int64_t source_failover_wait_ms;
     int64_t tls_mode; /* enum tls_mode */
     const char *tls_ca_file;
     const char *tls_cert_file;
@@ -65,6 +66,7 @@ struct settings {
     struct patterns exclude_tables;
     int64_t on_gap;           /* enum gap_policy */
     int64_t on_schema_change; /* enum schema_policy */
+    int64_t takeover_after_ms;
     int64_t batch_interval_ms;
     int64_t batch_bytes;
     int64_t snapshot_lock; /* enum lock_mode */

@@ -27,6 +27,7 @@ struct sink_options {
     const char *password; /* or NULL */
     uint64_t batch_bytes; /* the most memory for buffered changes */
     int64_t timeout_ms;   /* a server that acknowledges nothing for this long is dead */
+    int64_t takeover_ms;  /* a standby replaces an agent that is silent for this long */
     enum schema_policy schema_policy;
 };
 

@@ -40,7 +40,8 @@ struct source_options {
     const char *tls_ca_file;
     const char *tls_cert_file;
     const char *tls_key_file;
-    int64_t timeout_ms; /* silence for this long means that the connection is dead */
+    int64_t timeout_ms;       /* silence for this long means that the connection is dead */
+    int64_t failover_wait_ms; /* for a host that lacks transactions, before that is a gap */
     enum lock_mode lock;
     bool hold_on_gap;
     struct filter filter;

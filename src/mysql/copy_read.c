@@ -37,10 +37,10 @@ static uint64_t row_width(const struct schema *schema, uint64_t cell_bytes)
     return width;
 }
 
-/* Just after a load the statistics say 0, or a whole page, for a row. */
+/* Just after a load the statistics say next to nothing, or a whole page, for a row. */
 static uint64_t rows_in(uint64_t bytes, const struct schema *schema, uint64_t row_bytes)
 {
-    if (!row_bytes || row_bytes > 2 * row_width(schema, UINT32_MAX))
+    if (row_bytes < ROW_OVERHEAD_BYTES || row_bytes > 2 * row_width(schema, UINT32_MAX))
         row_bytes = row_width(schema, GUESSED_CELL_BYTES);
     uint64_t rows = bytes / row_bytes;
     return rows < 1 ? 1 : rows > MAX_RANGE_ROWS ? MAX_RANGE_ROWS : rows;

@@ -211,18 +211,25 @@ static bool is_catching_up(const struct session *session)
     return !session->attached || session->survey || session->copying;
 }
 
-/* With batch.interval, changes gather in the feed until the interval is over or it is full. */
-static void wait_for_work(struct session *session, const struct timers *timers)
+/* With batch.interval, changes gather in the feed until the interval is over or it is full. Asking
+ * for requests meanwhile also shows a standby that this agent is alive. */
+static bool wait_for_work(struct session *session, const struct timers *timers, struct error *err)
 {
     int64_t gather_ms =
         timers->batch_ms + session->options->batch_interval_ms - clock_monotonic_ms();
-    if (gather_ms > 0 && !is_catching_up(session)) {
-        while (gather_ms > 0 && !stop_is_raised(session->stop) &&
-               !feed_wait(session->feed, true, gather_ms < TICK_MS ? gather_ms : TICK_MS))
-            gather_ms -= TICK_MS;
-        return;
+    if (gather_ms <= 0 || is_catching_up(session)) {
+        feed_wait(session->feed, false,
+                  session->moved || session->copying ? QUIET_COMMIT_MS : TICK_MS);
+        return true;
     }
-    feed_wait(session->feed, false, session->moved || session->copying ? QUIET_COMMIT_MS : TICK_MS);
+    for (; gather_ms > 0 && !stop_is_raised(session->stop) && !session->written;
+         gather_ms -= TICK_MS) {
+        if (feed_wait(session->feed, true, gather_ms < TICK_MS ? gather_ms : TICK_MS))
+            break;
+        if (!take_requests(session, err))
+            return false;
+    }
+    return true;
 }
 
 static bool loop(struct session *session, struct history *history, struct error *err)
@@ -246,9 +253,8 @@ static bool loop(struct session *session, struct history *history, struct error 
         }
         history->gave_up = outage_is_fatal(&session->log_outage, options, err) ||
                            outage_is_fatal(&session->copy_outage, options, err);
-        if (history->gave_up)
+        if (history->gave_up || !wait_for_work(session, &timers, err))
             return false;
-        wait_for_work(session, &timers);
     }
     return true;
 }

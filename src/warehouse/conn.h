@@ -26,6 +26,10 @@ struct sink_conn {
     bool wrote_several;
     bool publishing; /* this transaction has published a copy */
 
+    atomic_int_fast64_t *writer_pid; /* of the session in which this sink was last elected */
+    int64_t writer_spoke_us;  /* a standby's: when the writer last began or ended a statement */
+    int64_t writer_silent_ms; /* and since when it has seen that time */
+
     /* The applier's. */
     int64_t sequence;       /* of the checkpoint, as this connection last wrote it */
     struct buffer requests; /* uint64_t ids of those taken */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "warehouse/cascade_index.h"
 #include "warehouse/claim.h"
+#include "warehouse/election.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
 
@@ -93,9 +94,9 @@ bool load_open(struct sink_conn *conn, uint32_t table_id, uint64_t epoch, const 
         return false;
     }
     start_load(conn, table_id, epoch, copy);
-    conn_begin(conn);
-    return claim_take(conn, table_id, conn->load.layout, err) && create_shadow(conn, err) &&
-           list_ranges(conn, arena, ranges, range_count, err) && conn_commit(conn, err);
+    return election_begin_load(conn, err) && claim_take(conn, table_id, conn->load.layout, err) &&
+           create_shadow(conn, err) && list_ranges(conn, arena, ranges, range_count, err) &&
+           conn_commit(conn, err);
 }
 
 /* Opens a transaction on a copy that load_open has made room for. */
@@ -103,8 +104,8 @@ static bool join_load(struct sink_conn *conn, uint64_t epoch, const struct copy 
                       struct error *err)
 {
     int64_t table_id = 0;
-    conn_begin(conn);
-    if (!conn_fetch_int(conn,
+    if (!election_begin_load(conn, err) ||
+        !conn_fetch_int(conn,
                         "SELECT table_id FROM _tailrace.copies WHERE stream = $1 AND epoch = $2",
                         PG_PARAMS(conn_stream(conn), pg_int((int64_t)epoch)), &table_id, err))
         return false;

@@ -4,6 +4,7 @@
 #include "warehouse/apply.h"
 #include "warehouse/cascade.h"
 #include "warehouse/claim.h"
+#include "warehouse/election.h"
 #include "warehouse/state.h"
 
 static void add_report_fields(struct table *table, const PGresult *rows, int row)
@@ -54,22 +55,18 @@ static void read_position(const PGresult *rows, struct checkpoint *out)
 static bool inspect_state(struct sink_conn *conn, struct inspection *out, struct error *err)
 {
     pg_send(conn->pg,
-            "SELECT position, version, source_us, last_id, EXISTS (SELECT FROM pg_locks"
-            "  WHERE locktype = 'advisory' AND granted AND objsubid = 1"
-            "  AND (classid::int8 << 32 | objid::int8) = $2"
-            "  AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
+            "SELECT position, version, source_us, last_id"
             " FROM _tailrace.streams WHERE stream = $1",
-            PG_PARAMS(conn_stream(conn), pg_int((int64_t)conn_stream_hash(conn))));
+            PG_PARAMS(conn_stream(conn)));
     PGresult *rows = conn_fetch(conn, err);
     if (!rows)
         return false;
     out->exists = PQntuples(rows) > 0;
-    if (out->exists) {
+    if (out->exists)
         read_position(rows, &out->checkpoint);
-        out->running = pg_get_int(rows, 0, 4);
-    }
     PQclear(rows);
-    return !out->exists || read_tables(conn, true, &out->checkpoint, err);
+    return !out->exists || (election_is_held(conn, &out->running, err) &&
+                            read_tables(conn, true, &out->checkpoint, err));
 }
 
 bool stream_inspect(struct sink_conn *conn, struct inspection *out, struct error *err)
@@ -119,14 +116,7 @@ static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct err
 bool stream_elect(struct sink_conn *conn, struct checkpoint *out, struct error *err)
 {
     *out = (struct checkpoint){0};
-    int64_t elected = 0;
-    if (!conn_fetch_int(conn, "SELECT pg_try_advisory_lock($1)",
-                        PG_PARAMS(pg_int((int64_t)conn_stream_hash(conn))), &elected, err))
-        return false;
-    if (!elected)
-        return error_set(err, ERROR_BUSY, "another agent runs stream \"%s\"",
-                         conn->options->stream);
-    if (state_create(conn, err) && take_over(conn, out, err))
+    if (election_try(conn, err) && state_create(conn, err) && take_over(conn, out, err))
         return true;
     checkpoint_free(out);
     return false;

@@ -16,6 +16,7 @@
 struct warehouse {
     struct sink sink;
     struct sink_options options;
+    atomic_int_fast64_t writer_pid;
 };
 
 static void warehouse_free(struct sink *sink)
@@ -32,6 +33,7 @@ static struct sink_conn *warehouse_connect(struct sink *sink, struct stop *stop,
         return NULL;
     struct sink_conn *conn = mem_new(1, sizeof *conn);
     conn->options = options;
+    conn->writer_pid = &((struct warehouse *)sink)->writer_pid;
     conn->pg = pg;
     return conn;
 }

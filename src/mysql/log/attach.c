@@ -42,7 +42,8 @@ static bool still_hoping(struct source_log *log, const struct search *search)
     int64_t now_ms = clock_monotonic_ms();
     if (!log->behind_since_ms)
         log->behind_since_ms = now_ms;
-    return search->may_change && now_ms - log->behind_since_ms < log->source->options->timeout_ms;
+    return search->may_change &&
+           now_ms - log->behind_since_ms < log->source->options->failover_wait_ms;
 }
 
 /* Sets log->conn, and *gap if that server does not continue from the position. */
