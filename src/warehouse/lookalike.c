@@ -1,5 +1,7 @@
 #include "warehouse/lookalike.h"
 
+#include <ctype.h>
+
 #include "warehouse/clause.h"
 
 #define REASON "two of its keys may be one text in the warehouse"
@@ -10,10 +12,26 @@ static bool converts_whole(const char *charset)
     return strncmp(charset, "utf", 3) == 0 || strcmp(charset, "latin1") == 0;
 }
 
+/* These have several codes for some characters, though never for an ASCII letter or digit. */
+static bool has_twins(const char *charset, const struct value *value)
+{
+    static const char *const names[] = {"big5", "cp932", "eucjpms", "sjis", "ujis", "armscii8"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(charset, names[i]) != 0)
+            continue;
+        for (size_t at = 0; at < value->size; at++)
+            if (!isalnum(value->bytes[at]))
+                return true;
+    }
+    return false;
+}
+
 static bool is_ambiguous(const struct column *column, const struct value *value)
 {
     /* An empty label reads as an invalid ENUM value, or a SET with no member, does. */
     if (column->label_count && !value->size)
+        return true;
+    if (column->charset && has_twins(column->charset, value))
         return true;
     return value->size && (memchr(value->bytes, 0, value->size) ||
                            memmem(value->bytes, value->size, "\xe2\x90\x80", 3) ||

@@ -1,5 +1,6 @@
 /* Keys that are two at the source and one in the warehouse: U+0000 against U+2400, a code that
- * Unicode lacks against a question mark, an empty label against no label. */
+ * Unicode lacks against a question mark, two codes of one character, an empty label against no
+ * label. */
 #pragma once
 
 #include "warehouse/conn.h"

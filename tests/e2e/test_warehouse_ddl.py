@@ -244,16 +244,19 @@ def test_keys_that_convert_to_one_text_fail_the_table(source, agent):
         "CREATE TABLE app.labels (k ENUM('z', '') PRIMARY KEY)",
         "CREATE TABLE app.codes (k VARCHAR(5) CHARSET cp1250 PRIMARY KEY)",
         "CREATE TABLE app.fine LIKE app.codes",
+        "CREATE TABLE app.twins (k VARCHAR(5) COLLATE cp932_bin PRIMARY KEY)",
         "INSERT INTO app.codes VALUES (_cp1250 0x81)",
+        "INSERT INTO app.twins VALUES (_cp932 0xED40)",
     )
     agent.catch_up()
     source.sql(
         "SET sql_mode = ''",
         "INSERT INTO app.labels VALUES (0), (2)",
         "INSERT INTO app.codes VALUES ('?')",
+        "INSERT INTO app.twins VALUES (_cp932 0xFA5C)",
         "INSERT INTO app.fine VALUES ('?'), ('a?')",
     )
     agent.call("run", "--until-caught-up", expect=3)
-    states = [agent.table(f"app.{name}")["state"] for name in ["labels", "codes", "fine"]]
-    assert states == ["failed", "failed", "streaming"]
+    states = [agent.table(f"app.{name}")["state"] for name in ["labels", "codes", "twins", "fine"]]
+    assert states == ["failed", "failed", "failed", "streaming"]
     assert agent.table("app.fine")["copies"] == 1

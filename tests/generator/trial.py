@@ -105,7 +105,8 @@ class Trial:
             if origin in self._copies and not fair:
                 raise Failure(f"copied {name} again, where the log was enough: {reasons[name]}")
             self._copied_while_held.add(name)
-        self._copied_while_held &= self.context.held
+        if not self.context.held:  # which does not list the tables that their cascades reach
+            self._copied_while_held.clear()
         self._copies = copies
 
     def _compare(self) -> None:
