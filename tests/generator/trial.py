@@ -14,8 +14,8 @@ from lab.support import last_lines
 from .workload import TABLES, Workload
 
 ROUNDS = 8
-# Documented copies that turn on which random labels a charset or collation happens to get.
-BY_CHANCE = re.compile("may not fit its charset|may have labels that are equal")
+# Documented copies that turn on which random labels, names and types a table happens to get.
+BY_CHANCE = re.compile("may not fit its charset|may have labels that are equal|computed from it")
 
 
 class Trial:
@@ -49,7 +49,7 @@ class Trial:
     def _round(self, copying: bool) -> None:
         self.session.note(f"A round that may {'' if copying else 'not '}copy")
         self.context.mark()
-        self._excused = self._copied_while_held | self.context.below_hard_cascades()
+        self._excused = self.context.below_hard_cascades()
         self._set_running(self.random.random() < 0.6)
         for _ in range(self.random.choice([3, 15, 40, 80])):
             self.workload.step(copying)
@@ -80,8 +80,8 @@ class Trial:
             self.agent.wait(30)
         else:
             self.agent.catch_up()
-        self._check_states(copying)
         self._compare()
+        self._check_states(copying)
         if live and self.context.has("verify") and self.random.random() < 0.5:
             self.agent.call("verify")
 
@@ -101,7 +101,8 @@ class Trial:
             origin = self.context.origins.get(name)
             if origin in self._copies and count <= self._copies[origin]:
                 continue
-            fair = copying or origin in self._excused or BY_CHANCE.search(reasons[name])
+            excused = self._excused | self._copied_while_held
+            fair = copying or origin in excused or BY_CHANCE.search(reasons[name])
             if origin in self._copies and not fair:
                 raise Failure(f"copied {name} again, where the log was enough: {reasons[name]}")
             self._copied_while_held.add(name)

@@ -45,7 +45,11 @@ class Lab:
 
     def mysql(self, version: str | None = None, *options: str, gtid: bool = True) -> MySQL:
         """Start a server. Its reset() makes the database `app`."""
-        gtids = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if gtid else ["--gtid-mode=OFF"]
+        gtids = (
+            ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
+            if gtid
+            else ["--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]
+        )
         home = self.home / f"mysql{next(self._numbers)}"
         if version == installs.MARIADB:
             self.servers.append(MariaDB(home, version, options))
