@@ -46,8 +46,7 @@ struct signals *signals_open(struct stop *stop, int forced_status)
     sigaddset(&signals->set, SIGTERM);
     sigaddset(&signals->set, SIGINT);
     pthread_sigmask(SIG_BLOCK, &signals->set, NULL);
-    if (pthread_create(&signals->thread, NULL, watch, signals) != 0)
-        abort();
+    signals->thread = thread_start(watch, signals);
     return signals;
 }
 

@@ -105,10 +105,8 @@ static bool poll_barrier(struct barrier *barrier, int64_t timeout_ms, struct err
 
 static enum exit_status await(struct wait *wait, struct barrier *barrier)
 {
-    pthread_t enforcer;
     wait->finished = stop_new(NULL);
-    if (pthread_create(&enforcer, NULL, enforce_timeout, wait) != 0)
-        abort();
+    pthread_t enforcer = thread_start(enforce_timeout, wait);
     struct error err;
     bool reached = poll_barrier(barrier, wait->timeout_ms, &err);
     stop_raise(wait->finished);
