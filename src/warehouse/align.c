@@ -324,6 +324,7 @@ static bool align(struct sink_conn *conn, uint32_t table_id, const struct claim 
     }
     ok = ok && send_plan(&plan, err);
     *out = plan.result;
+    out->altered = plan.statements.size || plan.result.needs_key;
     map_free(&plan.inventory.columns, NULL);
     buffer_free(&plan.statements);
     buffer_free(&plan.retypes);

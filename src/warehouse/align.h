@@ -8,6 +8,7 @@
 struct alignment {
     bool needs_key; /* it has no primary key now, and may hold NULLs or duplicates there */
     bool every_row; /* values were changed without a new version, so all rows need one */
+    bool altered;   /* some DDL was needed */
 };
 
 /* For a new copy, whose values follow. Columns are matched by name. */

@@ -52,6 +52,15 @@ void clause_compare(struct buffer *sql, const struct layout *layout, const char 
     buffer_add_text(sql, "))");
 }
 
+/* Compares bits, where = would take 1.0 for 1.00 in JSON, and -0 for 0. A version above the copy's
+ * would shield the row from the changes that follow it. */
+void clause_outdated(struct buffer *sql, const struct layout *layout)
+{
+    buffer_add_text(sql, "((t._cdc_version <= s._cdc_version) IS NOT TRUE OR ");
+    clause_compare(sql, layout, "record_image_ne");
+    buffer_add_byte(sql, ')');
+}
+
 void clause_unnest(struct buffer *sql, const struct layout_column *column, size_t number)
 {
     enum type type = column->source->type;

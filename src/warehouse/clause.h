@@ -17,6 +17,9 @@ void clause_match(struct buffer *sql, const struct layout *layout);
 /* `function` of the two whole rows, such as record_image_eq. */
 void clause_compare(struct buffer *sql, const struct layout *layout, const char *function);
 
+/* A condition: the copied row `s` has to be written over `t`, which may be all NULL. */
+void clause_outdated(struct buffer *sql, const struct layout *layout);
+
 /* The elements of array parameter `number`, as values of the column. */
 void clause_unnest(struct buffer *sql, const struct layout_column *column, size_t number);
 

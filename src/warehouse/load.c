@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "warehouse/cascade_index.h"
 #include "warehouse/claim.h"
+#include "warehouse/difference.h"
 #include "warehouse/election.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
@@ -211,7 +212,7 @@ bool load_finish(struct sink_conn *conn, uint64_t epoch, const struct copy *copy
         pg_send_for(conn->pg, load->table_id, arena_printf(arena, "ANALYZE %s", shadow),
                     PG_NO_PARAMS);
     }
-    if (conn_commit(conn, err))
+    if ((keyed || difference_store(conn, err)) && conn_commit(conn, err))
         return true;
     if (pg_failed_with(conn->pg, "23505"))
         explain_duplicate(err);

@@ -5,6 +5,7 @@
 #include "warehouse/cascade.h"
 #include "warehouse/cascade_index.h"
 #include "warehouse/claim.h"
+#include "warehouse/difference.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
 
@@ -48,28 +49,40 @@ static bool publish_by_rename(struct sink_conn *conn, const struct table *table,
     return grant_defaults(conn, table, claim, err);
 }
 
-static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
-                            const struct claim *claim, struct error *err)
+static void compare_and_write(struct sink_conn *conn, const struct table *table,
+                              const char *relation, const struct layout *layout,
+                              struct alignment alignment)
 {
     struct arena *arena = &conn->scratch;
     const char *shadow = shadow_relation(conn, table->epoch);
+    send_sql(conn, table, sql_delete_missing(arena, layout, relation, shadow));
+    if (alignment.needs_key) {
+        const char *key_name = shadow_key_name(conn, table->epoch, &table->copy);
+        if (layout->lookup != LOOKUP_MULTISET)
+            send_sql(conn, table, sql_delete_duplicates(arena, layout, relation));
+        send_sql(conn, table, sql_add_key(arena, layout, relation, key_name));
+    }
+    send_sql(conn, table, sql_merge_copy(arena, layout, relation, shadow, alignment.every_row));
+}
+
+static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
+                            const struct claim *claim, struct error *err)
+{
     struct layout *layout = layout_new(table->copy.schema);
     struct alignment alignment;
+    bool compared = false;
     /* All locks come before the long statements, whose work a time-out would waste. */
-    send_sql(conn, table, arena_printf(arena, "LOCK %s", shadow));
-    bool ok = cascade_index_prune(conn, table->id, claim->relation, layout, err) &&
+    send_sql(conn, table,
+             arena_printf(&conn->scratch, "LOCK %s", shadow_relation(conn, table->epoch)));
+    bool ok = difference_exists(conn, table->epoch, &compared, err) &&
+              cascade_index_prune(conn, table->id, claim->relation, layout, err) &&
               align_table(conn, table->id, claim, layout, &alignment, err);
     if (ok) {
         conn_free_planner(conn, true);
-        send_sql(conn, table, sql_delete_missing(arena, layout, claim->relation, shadow));
-        if (alignment.needs_key) {
-            const char *key_name = shadow_key_name(conn, table->epoch, &table->copy);
-            if (layout->lookup != LOOKUP_MULTISET)
-                send_sql(conn, table, sql_delete_duplicates(arena, layout, claim->relation));
-            send_sql(conn, table, sql_add_key(arena, layout, claim->relation, key_name));
-        }
-        send_sql(conn, table,
-                 sql_merge_copy(arena, layout, claim->relation, shadow, alignment.every_row));
+        if (compared && !alignment.altered)
+            difference_apply(conn, table, claim, layout);
+        else
+            compare_and_write(conn, table, claim->relation, layout, alignment);
         conn_free_planner(conn, false);
         ok = cascade_index_sync(conn, table->id, claim->relation, layout, err);
     }

@@ -14,6 +14,11 @@ const char *shadow_relation(struct sink_conn *conn, uint64_t epoch)
     return arena_printf(&conn->scratch, "_tailrace.%s", shadow_name(conn, epoch));
 }
 
+const char *shadow_difference(struct sink_conn *conn, uint64_t epoch)
+{
+    return arena_printf(&conn->scratch, "%s_diff", shadow_relation(conn, epoch));
+}
+
 const char *shadow_key_name(struct sink_conn *conn, uint64_t epoch, const struct copy *copy)
 {
     const char *name = shadow_name(conn, epoch);
@@ -25,7 +30,8 @@ void shadow_remove(struct sink_conn *conn, uint64_t epoch)
 {
     struct pg_params params = PG_PARAMS(conn_stream(conn), pg_int((int64_t)epoch));
     pg_send(conn->pg,
-            arena_printf(&conn->scratch, "DROP TABLE IF EXISTS %s", shadow_relation(conn, epoch)),
+            arena_printf(&conn->scratch, "DROP TABLE IF EXISTS %s, %s",
+                         shadow_relation(conn, epoch), shadow_difference(conn, epoch)),
             PG_NO_PARAMS);
     pg_send(conn->pg, "DELETE FROM _tailrace.ranges WHERE stream = $1 AND epoch = $2", params);
     pg_send(conn->pg, "DELETE FROM _tailrace.copies WHERE stream = $1 AND epoch = $2", params);

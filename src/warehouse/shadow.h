@@ -7,6 +7,7 @@
  * one; the key's name also stays unique after a stream is made anew. */
 const char *shadow_name(struct sink_conn *conn, uint64_t epoch);
 const char *shadow_relation(struct sink_conn *conn, uint64_t epoch);
+const char *shadow_difference(struct sink_conn *conn, uint64_t epoch); /* see difference.h */
 const char *shadow_key_name(struct sink_conn *conn, uint64_t epoch, const struct copy *copy);
 
 /* Queues the removal of the table, if it is still there, and of the notes about it. */

@@ -146,11 +146,8 @@ const char *sql_merge_copy(struct arena *arena, const struct layout *layout, con
     clause_match(&sql, layout);
     buffer_add_text(&sql, " WHEN MATCHED");
     if (!every_row) {
-        /* Compares bits, where = would take 1.0 for 1.00 in JSON, and -0 for 0. A version above
-         * the copy's would shield the row from the changes that follow it. */
-        buffer_add_text(&sql, " AND ((t._cdc_version <= s._cdc_version) IS NOT TRUE OR ");
-        clause_compare(&sql, layout, "record_image_ne");
-        buffer_add_byte(&sql, ')');
+        buffer_add_text(&sql, " AND ");
+        clause_outdated(&sql, layout);
     }
     add_update(&sql, layout);
     buffer_add_text(&sql, " WHEN NOT MATCHED");

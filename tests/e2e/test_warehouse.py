@@ -70,6 +70,23 @@ def test_a_new_copy_keeps_what_users_made_and_touches_only_rows_that_differ(sour
     assert copied.sql("SELECT tablename FROM pg_tables WHERE tablename ~ '^_cdc_'") == []
 
 
+def test_publishing_a_new_copy_reads_only_the_rows_that_differ(source, agent):
+    source.sql(f"INSERT INTO app.t SELECT n + 10, n, 'x' FROM {numbers(30_000)}")
+    agent.catch_up()
+    agent.sql(
+        "DELETE FROM app.t WHERE id = 1; UPDATE app.t SET v = NULL WHERE id = 2;"
+        "INSERT INTO app.t (id) VALUES (-1);"
+        "CREATE TABLE public.reads (n bigint); GRANT INSERT ON public.reads TO PUBLIC;"
+        "CREATE FUNCTION public.note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN"
+        " INSERT INTO public.reads VALUES (pg_stat_get_xact_tuples_returned(TG_RELID)"
+        "  + pg_stat_get_xact_tuples_fetched(TG_RELID)); RETURN NULL; END$$;"
+        "CREATE TRIGGER note AFTER UPDATE ON app.t EXECUTE FUNCTION public.note()"
+    )
+    copy_again(agent)
+    require_equal(source, agent)
+    assert agent.value("SELECT max(n) FROM public.reads") < 100
+
+
 def test_a_new_table_gets_its_schemas_default_privileges(agent):
     agent.sql(
         "CREATE SCHEMA app AUTHORIZATION loader;"
