@@ -10,6 +10,9 @@ AC_SYS_LARGEFILE
 PKG_PROG_PKG_CONFIG
 
 TAILRACE_WARNINGS
+AC_ARG_ENABLE([fault-points],
+  [AS_HELP_STRING([--enable-fault-points], [let TAILRACE_FAULTS inject faults; for tests only])])
+AS_IF([test "$enable_fault_points" = yes], [AC_DEFINE([FAULT_POINTS])])
 TAILRACE_MYSQL_CLIENT
 PKG_CHECK_MODULES([MSGPACK], [msgpack-c], [], [PKG_CHECK_MODULES([MSGPACK], [msgpack])])
 PKG_CHECK_MODULES([DEPS], [libpq >= 14 libconfig libzstd zlib libxxhash jansson])

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/fault.h"
 #include "base/log.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
@@ -17,7 +18,7 @@ static enum exit_status invoke(struct arguments *arguments)
     struct error err;
     struct settings settings;
     enum exit_status status = STATUS_OK;
-    if (settings_load(&to_load, &settings, &err)) {
+    if (settings_load(&to_load, &settings, &err) && fault_arm(&err)) {
         log_set_level((enum log_level)settings.log_level);
         bool json = arguments_get(arguments, "--json") != NULL;
         status = command->run(&(struct invocation){arguments, &request, &settings, json});

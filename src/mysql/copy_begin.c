@@ -9,6 +9,7 @@
  * are its ancestors'. */
 #include <stdlib.h>
 
+#include "base/fault.h"
 #include "base/mem.h"
 #include "mysql/ancestry.h"
 #include "mysql/copier.h"
@@ -110,7 +111,8 @@ static bool start_locked(struct beginning *begin, struct error *err)
 {
     bool keep = begin->one_view && !has_views(begin->schema);
     return open_view(begin, err) && catalog_unchanged(begin->conn->client, &begin->entry, err) &&
-           admit(begin, err) && (keep || locker_release(&begin->copier->locker, err));
+           admit(begin, err) && fault_pass(FAULT_SOURCE_LOCKED, err) &&
+           (keep || locker_release(&begin->copier->locker, err));
 }
 
 static bool start_unlocked(struct beginning *begin, struct error *err)

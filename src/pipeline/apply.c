@@ -1,5 +1,6 @@
 #include "pipeline/apply.h"
 
+#include "base/fault.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "pipeline/cascade.h"
@@ -95,7 +96,7 @@ static bool apply_alter(struct session *session, const struct record *record, st
             return false;
         log_info("%s.%s is altered in place", record->name.db, record->name.table);
         tables_alter(session, entry, record->schema);
-        return true;
+        return fault_pass(FAULT_ALTER, err);
     }
     if (renames)
         note_renamed_over(session, name, record->epoch);
@@ -151,7 +152,7 @@ static bool resolve(struct session *session, const struct record *record, struct
          !apply_records(session, buffer_span(&prepared->changes), err)))
         return false;
     forget_prepared(session, link);
-    return true;
+    return fault_pass(FAULT_XA_RESOLVE, err);
 }
 
 static bool apply_record(struct session *session, const struct record *record, struct span packed,
@@ -181,7 +182,7 @@ static bool apply_record(struct session *session, const struct record *record, s
         session->preparing = prepared_add(&checkpoint->prepared, record->text, record->note);
         session->preparing->epoch = ++checkpoint->last_id;
         session->written = true;
-        return true;
+        return fault_pass(FAULT_XA_PREPARE, err);
     case RECORD_COMMIT_PREPARED:
     case RECORD_ROLLBACK_PREPARED:
         return resolve(session, record, err);

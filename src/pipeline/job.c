@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/fault.h"
 
 enum {
     /* One range is one read view and one commit, of a fraction of a second. */
@@ -68,7 +69,8 @@ bool job_load_range(struct worker *worker, struct error *err)
                                   err))
         seen = loader->source->position(worker->source, err);
     worker->range.seen = seen;
-    bool ok = seen && loader->sink->load_end(worker->sink, &worker->range, err);
+    bool ok = seen && loader->sink->load_end(worker->sink, &worker->range, err) &&
+              fault_pass(FAULT_RANGE_LOADED, err);
     free(seen);
     pay(worker);
     return ok;
@@ -142,6 +144,8 @@ bool job_open(struct worker *worker, struct error *err)
         job->started = true;
         pthread_mutex_unlock(&loader->mutex);
         feed_wake(loader->feed);
+        if (!fault_pass(FAULT_COPY_STARTED, err))
+            return false;
     }
     struct loaded_range *loaded = NULL;
     size_t count = 0;
@@ -189,5 +193,7 @@ bool job_finish(struct worker *worker, struct error *err)
         return false;
     if (!job->copy.end)
         job->copy.end = loader->source->position(worker->source, err);
-    return job->copy.end && loader->sink->load_finish(worker->sink, job->epoch, &job->copy, err);
+    return job->copy.end && fault_pass(FAULT_BEFORE_LOAD_FINISH, err) &&
+           loader->sink->load_finish(worker->sink, job->epoch, &job->copy, err) &&
+           fault_pass(FAULT_AFTER_LOAD_FINISH, err);
 }

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/fault.h"
 #include "base/mem.h"
 #include "pipeline/cascade.h"
 #include "pipeline/tables.h"
@@ -105,7 +106,7 @@ static bool replay_chunk(void *context, struct span bytes, struct error *err)
                                                                 &record, (int64_t)version, err)))
             return false;
     }
-    return true;
+    return fault_pass(FAULT_UNPARK, err);
 }
 
 bool parking_replay(struct session *session, struct entry *const *entries, size_t count,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/fault.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "pipeline/parking.h"
@@ -38,7 +39,7 @@ static bool write_all(struct session *session, struct entry *const *group, size_
         if (!group[i]->table->copy.parked_only &&
             !session->sink->publish(session->conn, group[i]->table, err))
             return false;
-    return parking_replay(session, group, count, err);
+    return fault_pass(FAULT_PUBLICATION, err) && parking_replay(session, group, count, err);
 }
 
 static bool commit_all(struct session *session, struct entry *const *group, size_t count,

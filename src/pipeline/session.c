@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/fault.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "pipeline/apply.h"
@@ -32,8 +33,9 @@ struct timers {
 
 bool session_commit(struct session *session, struct error *err)
 {
-    if (!parking_flush(session, err) ||
-        !session->sink->commit(session->conn, &session->checkpoint, err))
+    if (!parking_flush(session, err) || !fault_pass(FAULT_BEFORE_COMMIT, err) ||
+        !session->sink->commit(session->conn, &session->checkpoint, err) ||
+        !fault_pass(FAULT_AFTER_COMMIT, err))
         return false;
     checkpoint_settle(&session->checkpoint);
     session->written = session->moved = false;

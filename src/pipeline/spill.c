@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/fault.h"
 #include "base/mem.h"
 
 struct spill {
@@ -65,7 +66,7 @@ bool spill_write(struct spill *spill, struct span records, struct error *err)
     for (size_t done = 0; done < records.size;) {
         ssize_t written =
             pwrite(spill->fd, records.bytes + done, records.size - done, (off_t)(start + done));
-        if (written < 0)
+        if (written < 0 || !fault_pass(FAULT_SPILL_WRITE, err))
             return fail(spill->dir, "write", err);
         done += (size_t)written;
     }

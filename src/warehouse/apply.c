@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "base/fault.h"
 #include "base/mem.h"
 #include "warehouse/alter.h"
 #include "warehouse/arrays.h"
@@ -216,7 +217,7 @@ bool apply_record(struct sink_conn *conn, uint32_t table_id, const struct record
         return true;
     conn_begin(conn);
     apply_flush(conn);
-    return conn_wait(conn, err);
+    return conn_wait(conn, err) && fault_pass(FAULT_BETWEEN_MERGES, err);
 }
 
 /* How many of the changes go into the next statement. */
