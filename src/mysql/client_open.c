@@ -169,7 +169,8 @@ static bool is_tls_refusal(const char *message)
     return false;
 }
 
-static bool fail_to_connect(struct client *client, struct error *err)
+static bool fail_to_connect(struct client *client, const struct source_options *options,
+                            struct error *err)
 {
     unsigned code = mysql_errno(client->mysql);
     const char *message = mysql_error(client->mysql);
@@ -186,6 +187,10 @@ static bool fail_to_connect(struct client *client, struct error *err)
     } else if (code == ER_ACCESS_DENIED_ERROR || code == CODE_ACCOUNT_LOCKED) {
         error_hint(err, "Check the user and the password, and that the account is unlocked and "
                         "may log in from this host.");
+    } else if (code == CR_SERVER_LOST && options->tls_cert_file) {
+        /* In TLS 1.3 a server refuses a client's certificate only after the handshake. */
+        error_hint(err,
+                   "If the server is up, it may not trust the issuer of source.tls.cert_file.");
     }
     return false;
 }
@@ -200,7 +205,7 @@ static bool log_in(struct client *client, const struct source_options *options,
     const char *password = options->password ? options->password : "";
     if (!mysql_real_connect(client->mysql, host->host, options->user, password, NULL, host->port,
                             NULL, CLIENT_MULTI_RESULTS))
-        return fail_to_connect(client, err);
+        return fail_to_connect(client, options, err);
     client->ticket = stop_watch(client->stop, client_socket(client));
     return true;
 }

@@ -1,15 +1,22 @@
-"""TLS to the source, in each mode, with certificates made here."""
+"""TLS to the source, in each mode, and to the warehouse, with certificates made here."""
 
+import re
+import shutil
 import subprocess
 
 import pytest
 
+from lab import Agent, Lab, require_equal
 from lab.findings import Findings
+from lab.postgres import OWNER
 
 
 @pytest.fixture(scope="module")
 def certs(tmp_path_factory):
-    """Two authorities, and the first one's certificates for `localhost` and for a client."""
+    """Two authorities, and the first one's certificates for `localhost` and for a client.
+
+    The stranger has the client's name from the other authority.
+    """
     home = tmp_path_factory.mktemp("certs")
 
     def make(name, subject, *more):
@@ -22,6 +29,7 @@ def certs(tmp_path_factory):
     make("other", "Wrong authority")
     make("server", "localhost", *signed, "-addext", "subjectAltName=DNS:localhost")
     make("client", "cdc", *signed)
+    make("stranger", "cdc", *(word.replace("ca.", "other.") for word in signed))
     return home
 
 
@@ -91,6 +99,10 @@ def test_a_client_certificate(lab, server, certs):
     Findings(lab, server.url).one("connection", "fail", "error 1045")
     settings = tls("required", cert=certs / "client.pem", key=certs / "client.key")
     assert Findings(lab, server.url, source=settings).ok
+    settings = tls("required", cert=certs / "stranger.pem", key=certs / "stranger.key")
+    assert (
+        "source.tls" in Findings(lab, server.url, source=settings).one("connection", "fail")["fix"]
+    )
 
 
 def test_a_server_without_tls(lab, new_mysql):
@@ -116,3 +128,33 @@ def test_copying_and_streaming(new_agent, server, certs):
     agent.wait()
     rows = agent.sql("SELECT id, length(b), _cdc_op FROM app.t ORDER BY id")
     assert rows == [(1, 6, "r"), (2, 60000, "c")]
+
+
+def test_the_warehouse_is_verified_and_asks_for_a_certificate(lab, source, certs):
+    source.sql("CREATE TABLE app.t (id INT PRIMARY KEY)", "INSERT app.t VALUES (1)")
+    with Lab(lab.binary) as own:
+        home = own.postgres.home
+        for ours, theirs in ("ca.pem", "ca.pem"), ("server.pem", "server.crt"), ("server.key",) * 2:
+            shutil.copy(certs / ours, home / theirs)
+            if OWNER:
+                shutil.chown(home / theirs, OWNER)
+        (home / "postgresql.auto.conf").write_text("ssl = on\nssl_ca_file = 'ca.pem'\n")
+        (home / "pg_hba.conf").write_text(
+            "local all all trust\nhostssl all all 127.0.0.1/32 cert\n"
+        )
+        own.postgres.restart()
+        own.postgres.sql("postgres", "CREATE ROLE cdc LOGIN IN ROLE loader")
+        database = own.postgres.new_database()
+
+        def agent(host="localhost", ca="ca", client="client"):
+            url = f"host={host} hostaddr=127.0.0.1 port={own.postgres.port} dbname={database}"
+            url += f" user=cdc sslmode=verify-full sslrootcert={certs / ca}.pem"
+            url += f" sslcert={certs / client}.pem sslkey={certs / client}.key"
+            return Agent(own, source.url, database=database, warehouse=url)
+
+        for wrong in agent(host="elsewhere"), agent(ca="other"), agent(client="stranger"):
+            assert re.search("FAIL .*(certificate|SSL)", wrong.call("check-my-server", expect=3))
+        right = agent()
+        right.catch_up()
+        require_equal(source, right)
+        assert not own.sanitizer_reports()
