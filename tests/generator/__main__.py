@@ -2,19 +2,15 @@
 
 import argparse
 import itertools
-import os
 import random
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 from lab import Failure, Lab, installs
 
 from . import FEATURES, Trial
-
-POSTGRES = ["-c fsync=off"]
-MYSQL = ["--innodb-flush-method=nosync", "--innodb-doublewrite=0", "--performance-schema=OFF"]
+from .servers import add_server_options, open_lab, start_source
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -24,17 +20,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=random.randrange(10**9), help="the first seed (random)")
     add("--keep-going", action="store_true", help="go on after a seed fails")
     add("--without", action="append", default=[], choices=FEATURES, help="leave this out")
-    add("--mysql", choices=installs.SOURCES, default=os.getenv("LAB_MYSQL"), help="the source")
-    add("--gtid", choices=["on", "off"], default="on", help="the source's gtid_mode (on)")
-    add("--row-metadata", choices=["MINIMAL", "FULL"], help="its binlog_row_metadata")
-    add("--postgres", help="the warehouse's major version, or the folder of its programs")
-    add("--binary", default=Path(__file__).parents[2] / "build/tailrace", help="what to test")
+    add_server_options(parser, "build/tailrace")
     return parser.parse_args()
 
 
 def soak(lab: Lab, given: argparse.Namespace) -> bool:
-    metadata = [f"--loose-binlog-row-metadata={given.row_metadata}"] if given.row_metadata else []
-    server = lab.mysql(given.mysql, *MYSQL, *metadata, gtid=given.gtid == "on")
+    server = start_source(lab, given)
     deadline = time.monotonic() + given.minutes * 60
     totals: Counter[str] = Counter()
     failed = []
@@ -64,7 +55,7 @@ def soak(lab: Lab, given: argparse.Namespace) -> bool:
 
 def main() -> int:
     given = parse_arguments()
-    with Lab(given.binary, *POSTGRES, postgres_version=given.postgres) as lab:
+    with open_lab(given) as lab:
         return 0 if soak(lab, given) else 1
 
 

@@ -13,7 +13,17 @@ from .session import Session
 T = TypeVar("T")
 
 # What can be left out, to narrow a failure down.
-FEATURES = ("copies", "ddl", "foreign-keys", "images", "keyless", "myisam", "verify", "xa")
+FEATURES = (
+    "copies",
+    "ddl",
+    "foreign-keys",
+    "images",
+    "keyless",
+    "myisam",
+    "statements",
+    "verify",
+    "xa",
+)
 AWKWARD = [
     " x",
     "`",

@@ -35,6 +35,13 @@ class Session:
         self.note("@reconnect")
         self.run(SETTINGS)
 
+    def resume(self) -> None:
+        """Go on after the server has restarted."""
+        self._connection.close()
+        self._connection = self.server.connect("app")
+        self.note("@restart-mysql")
+        self.run(SETTINGS)
+
     def note(self, text: str) -> None:
         self.script += [f"-- {line}" for line in text.split("\n")]
 

@@ -73,7 +73,7 @@ class Workload:
             choices += [("GLOBAL log_bin_compress", "ON", "OFF")]
         if c.mysql(8, 0, 20):
             choices += [("binlog_transaction_compression", "ON", "OFF")]
-        if copying and c.chance(0.3):
+        if copying and c.has("statements") and c.chance(0.3):
             choices += [("binlog_format", "STATEMENT", "ROW")]
         chosen = c.some(choices, 3) if c.chance(0.3) else []
         names = {name for name, _, _ in chosen}
