@@ -58,7 +58,7 @@ def test_a_leak_is_seen():
 
 def test_an_unknown_point_is_refused_with_all_that_chaos_uses(lab, agent):
     agent.env = {"TAILRACE_FAULTS": "nowhere:kill:1"}
-    named = re.search(r'"nowhere".* The points are (.*)\.', agent.run("run", expect=2).stderr)
+    named = re.search(r'"nowhere"\s+The points are (.*)\.', agent.run("run", expect=2).stderr)
     assert named[1].split(", ") == list(points.POINTS)
 
 
