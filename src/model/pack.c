@@ -35,13 +35,53 @@ static struct fields fields_of(const msgpack_object *object, bool *ok)
     return (struct fields){.ok = ok};
 }
 
+/* Passes one item, but not an array's members, and gives their count. */
+static bool skip_item(struct cursor *in, uint64_t *members)
+{
+    uint8_t first = 0;
+    uint64_t size = 0;
+    if (!cursor_byte(in, &first))
+        return false;
+    if (first <= 0x7f || first >= 0xe0 || first == 0xc0 || first == 0xc2 || first == 0xc3)
+        return true;                    /* a small integer, nil or a boolean */
+    if (first >= 0xcc && first <= 0xd3) /* integers of 1, 2, 4 and 8 bytes, twice */
+        return cursor_skip(in, (size_t)1 << (first & 3));
+    if (first >= 0x90 && first <= 0x9f) { /* a short array */
+        *members = first & 0x0f;
+        return true;
+    }
+    if (first >= 0xa0 && first <= 0xbf) /* a short text */
+        return cursor_skip(in, first & 0x1f);
+    if (first >= 0xc4 && first <= 0xc6) /* bytes, after their count */
+        return cursor_be(in, (size_t)1 << (first - 0xc4), &size) && cursor_skip(in, size);
+    if (first >= 0xd9 && first <= 0xdb) /* a text, likewise */
+        return cursor_be(in, (size_t)1 << (first - 0xd9), &size) && cursor_skip(in, size);
+    if (first == 0xdc || first == 0xdd) /* an array */
+        return cursor_be(in, first == 0xdc ? 2 : 4, members);
+    return first == 0xcb && cursor_skip(in, sizeof(double));
+}
+
+/* msgpack-c allocates for an array's count before it has seen a member, so five bytes could take
+ * 100 GB. This proves the members there. It refuses maps and extensions, which no form has. */
+static bool is_whole(struct cursor in)
+{
+    for (uint64_t due = 1; due > 0; due--) {
+        uint64_t members = 0;
+        if (due > in.left || !skip_item(&in, &members))
+            return false;
+        due += members;
+    }
+    return true;
+}
+
 struct fields fields_open(struct cursor *in, msgpack_zone *zone, bool *ok)
 {
     msgpack_object object = {0};
     size_t used = 0;
-    msgpack_unpack_return result =
-        msgpack_unpack((const char *)in->next, in->left, &used, zone, &object);
-    *ok = result > MSGPACK_UNPACK_CONTINUE && cursor_skip(in, used);
+    *ok = is_whole(*in) &&
+          msgpack_unpack((const char *)in->next, in->left, &used, zone, &object) >
+              MSGPACK_UNPACK_CONTINUE &&
+          cursor_skip(in, used);
     return *ok ? fields_of(&object, ok) : (struct fields){.ok = ok};
 }
 

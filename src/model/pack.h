@@ -1,5 +1,6 @@
 /* MessagePack, as the model's stored forms use it. Each form is an array whose fields are known
- * by their places; a later format may only add fields at the end. */
+ * by their places; a later format may only add fields at the end. No form holds a map,
+ * an extension or a 32-bit float. */
 #pragma once
 
 #include <msgpack.h>

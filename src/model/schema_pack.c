@@ -12,7 +12,7 @@ static void pack_column(msgpack_packer *packer, const struct column *column)
     msgpack_pack_uint64(packer, column->scale);
     msgpack_pack_uint64(packer, column->length);
     msgpack_pack_uint64(packer, column->nullable);
-    pack_text(packer, column->source_type);
+    pack_text(packer, column->source_type ? column->source_type : "");
     msgpack_pack_uint64(packer, column->is_unsigned);
     msgpack_pack_uint64(packer, column->auto_increment);
     msgpack_pack_uint64(packer, column->generated);
@@ -32,7 +32,7 @@ static void unpack_column(struct fields fields, struct arena *arena, struct colu
     column->scale = (uint32_t)fields_unsigned(&fields, UINT32_MAX);
     column->length = fields_unsigned(&fields, UINT64_MAX);
     column->nullable = fields_unsigned(&fields, 1);
-    column->source_type = fields_optional_text(&fields, arena);
+    column->source_type = fields_text(&fields, arena);
     column->is_unsigned = fields_unsigned(&fields, 1);
     column->auto_increment = fields_unsigned(&fields, 1);
     column->generated = fields_unsigned(&fields, 1);
@@ -72,7 +72,7 @@ static size_t *unpack_indexes(struct fields fields, struct schema *schema, size_
 static void pack_foreign_key(msgpack_packer *packer, const struct foreign_key *key)
 {
     msgpack_pack_array(packer, 7);
-    pack_text(packer, key->name);
+    pack_text(packer, key->name ? key->name : "");
     pack_text(packer, key->parent.db);
     pack_text(packer, key->parent.table);
     pack_indexes(packer, key->columns, key->column_count);
@@ -86,11 +86,13 @@ static void pack_foreign_key(msgpack_packer *packer, const struct foreign_key *k
 static void unpack_foreign_key(struct fields fields, struct schema *schema, struct foreign_key *key)
 {
     struct arena *arena = &schema->arena;
-    key->name = fields_optional_text(&fields, arena);
+    key->name = fields_text(&fields, arena);
     key->parent.db = fields_text(&fields, arena);
     key->parent.table = fields_text(&fields, arena);
     key->columns = unpack_indexes(fields_array(&fields), schema, &key->column_count);
     struct fields names = fields_array(&fields);
+    if (key->column_count == 0)
+        *fields.ok = false;
     key->parent_columns = (const char **)arena_new(arena, key->column_count, sizeof(char *));
     for (size_t i = 0; i < key->column_count; i++)
         key->parent_columns[i] = fields_text(&names, arena);
@@ -146,7 +148,7 @@ static void unpack_schema(struct fields fields, struct schema *schema)
     schema->hidden_columns = fields_unsigned(&fields, SCHEMA_MAX_COLUMNS);
     struct fields ancestors = fields_array(&fields);
     schema->ancestors = (struct schema **)arena_new(arena, ancestors.left, sizeof(struct schema *));
-    while (ancestors.left) {
+    while (ancestors.left && *fields.ok) {
         struct schema *ancestor = schema_new((struct table_name){0});
         schema->ancestors[schema->ancestor_count++] = ancestor;
         unpack_schema(fields_array(&ancestors), ancestor);

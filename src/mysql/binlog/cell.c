@@ -152,7 +152,7 @@ static bool read_json(struct cell_reader *reader, struct cursor cell, struct val
 {
     reader->scratch.size = 0;
     struct span document = {cell.next, cell.left};
-    if (!json_to_text(document, reader->server_version, &reader->scratch, err))
+    if (!json_to_text(document, 0, reader->server_version, &reader->scratch, err))
         return false;
     keep_scratch(reader, out);
     return true;

@@ -107,6 +107,8 @@ bool event_parse(struct binlog_format *format, struct span bytes, struct event *
 {
     struct cursor in = {bytes.bytes, bytes.size};
     const uint8_t *header = NULL;
+    if (bytes.size > EVENT_MAX_BYTES)
+        return error_set(err, ERROR_DATA, "a binlog event is over the limit of 1 GB");
     if (!cursor_take(&in, EVENT_HEADER_BYTES, &header) || event_size(header) != bytes.size)
         return error_set(err, ERROR_DATA, "a binlog event of %zu bytes has a damaged header",
                          bytes.size);

@@ -53,7 +53,8 @@ enum event_type {
 
 enum {
     EVENT_HEADER_BYTES = 19,
-    EVENT_FIRST_OFFSET = 4, /* where a file's first event starts */
+    EVENT_MAX_BYTES = (1 << 30) + (1 << 16), /* max_allowed_packet's ceiling, and the framing */
+    EVENT_FIRST_OFFSET = 4,                  /* where a file's first event starts */
     EVENT_XID_TEXT_BYTES = 288,
 };
 

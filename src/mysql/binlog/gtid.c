@@ -177,7 +177,7 @@ bool gtid_take_tag(struct gtid *gtid, struct cursor *in, size_t size)
 }
 
 /* Text: UUID:1-5:7:tag:1-2,UUID:3. A tag holds for the ranges after it. MariaDB's is
- * 0-1-100,2-1-7. */
+ * 0-1-100,2-1-7. No server mixes the two, but a damaged log can, and its set must read back. */
 
 #define WHITE_SPACE " \t\r\n"
 
@@ -249,12 +249,12 @@ static bool parse_domain(struct gtid_set *set, const char **text)
 bool gtid_set_parse(struct gtid_set *set, const char *text, struct error *err)
 {
     const char *next = text + strspn(text, WHITE_SPACE);
-    bool has_ranges = strchr(text, ':') != NULL;
     bool ok = true;
     if (*next) {
-        do
+        do {
+            bool has_ranges = next[strcspn(next, ":,")] == ':';
             ok = has_ranges ? parse_origins_of_uuid(set, &next) : parse_domain(set, &next);
-        while (ok && take_mark(&next, ','));
+        } while (ok && take_mark(&next, ','));
     }
     if (!ok || *next)
         return error_set(err, ERROR_DATA, "a GTID set is malformed at character %td",
@@ -277,7 +277,7 @@ void gtid_set_format(const struct gtid_set *set, struct buffer *out)
     for (size_t i = 0; i < set->origin_count; i++) {
         const struct gtid_origin *origin = &set->origins[i];
         if (i == 0 || memcmp(origin[-1].id.uuid, origin->id.uuid, UUID_BYTES) != 0) {
-            if (i > 0)
+            if (i > 0 || set->domains.count)
                 buffer_add_byte(out, ',');
             format_uuid(origin->id.uuid, out);
         }

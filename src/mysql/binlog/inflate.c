@@ -11,8 +11,7 @@ enum {
     METHOD_ZLIB = 8,
     FLAG_BARE = 0x08,
     SIZE_BYTES_MASK = 0x07,
-    MAX_PLAIN_BYTES = (1 << 30) + (1 << 16), /* max_allowed_packet's ceiling, and the framing */
-    MAX_RATIO = 1032,                        /* the best that deflate can do */
+    MAX_RATIO = 1032, /* the best that deflate can do */
     KEEP_BYTES = 1 << 20,
 };
 
@@ -24,20 +23,21 @@ struct deflated {
 
 static bool damaged(const char *what, struct error *err)
 {
-    return error_set(err, ERROR_DATA, "a compressed %s is damaged, or over the limit of 1 GB",
-                     what);
+    return error_set(err, ERROR_DATA, "a compressed %s is damaged", what);
 }
 
-static bool parse_deflated(struct cursor in, struct deflated *out)
+static bool parse_deflated(struct cursor in, const char *what, struct deflated *out,
+                           struct error *err)
 {
     uint8_t first = 0;
     uint64_t size = 0;
     if (!cursor_byte(&in, &first) || first >> 4 != METHOD_ZLIB ||
-        !cursor_be(&in, first & SIZE_BYTES_MASK, &size) || size == 0 || size > MAX_PLAIN_BYTES ||
-        size / MAX_RATIO > in.left)
-        return false;
+        !cursor_be(&in, first & SIZE_BYTES_MASK, &size))
+        return damaged(what, err);
+    if (size > EVENT_MAX_BYTES)
+        return error_set(err, ERROR_DATA, "a compressed %s is over the limit of 1 GB", what);
     *out = (struct deflated){first & FLAG_BARE, size, in};
-    return true;
+    return (size > 0 && size / MAX_RATIO <= in.left) || damaged(what, err);
 }
 
 static bool inflate_into(const struct deflated *deflated, uint8_t *room)
@@ -80,9 +80,9 @@ bool inflate_event(const struct binlog_format *format, struct event *event, stru
         if (!skip_to_rows(format, event->type, &in))
             return damaged("event", err);
     }
-    struct deflated deflated;
-    if (!parse_deflated(in, &deflated))
-        return damaged("event", err);
+    struct deflated deflated = {0};
+    if (!parse_deflated(in, "event", &deflated, err))
+        return false;
     buffer_clear(body, KEEP_BYTES);
     buffer_add(body, event->body.next, event->body.left - in.left);
     buffer_reserve(body, deflated.plain_size);
@@ -98,9 +98,9 @@ bool inflate_cell(struct cursor *cell, struct arena *arena, struct error *err)
 {
     if (!cell->left || cell->next[0] == 0)
         return cursor_skip(cell, cell->left ? 1 : 0);
-    struct deflated deflated;
-    if (!parse_deflated(*cell, &deflated))
-        return damaged("value", err);
+    struct deflated deflated = {0};
+    if (!parse_deflated(*cell, "value", &deflated, err))
+        return false;
     uint8_t *room = arena_alloc(arena, deflated.plain_size);
     *cell = (struct cursor){room, deflated.plain_size};
     return inflate_into(&deflated, room) || damaged("value", err);

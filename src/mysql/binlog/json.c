@@ -52,6 +52,7 @@ struct printer {
     struct buffer *out;
     bool mysql_8;
     bool too_deep;
+    size_t outer_depth;
     size_t depth;
     struct container *open; /* JSON_MAX_DEPTH of them */
 };
@@ -132,7 +133,7 @@ static bool print_opaque(struct printer *printer, struct cursor in)
 
 static bool open_container(struct printer *printer, struct cursor in, bool is_object, size_t width)
 {
-    printer->too_deep = printer->depth == JSON_MAX_DEPTH;
+    printer->too_deep = printer->outer_depth + printer->depth >= JSON_MAX_DEPTH;
     if (printer->too_deep)
         return false;
     struct container *container = &printer->open[printer->depth++];
@@ -225,7 +226,7 @@ static bool print_next(struct printer *printer)
            print_node(printer, type, value);
 }
 
-bool json_to_text(struct span document, unsigned server_version, struct buffer *out,
+bool json_to_text(struct span document, size_t depth, unsigned server_version, struct buffer *out,
                   struct error *err)
 {
     struct cursor in = {document.bytes, document.size};
@@ -237,7 +238,8 @@ bool json_to_text(struct span document, unsigned server_version, struct buffer *
     }
 
     struct container open[JSON_MAX_DEPTH];
-    struct printer printer = {.out = out, .mysql_8 = server_version >= MYSQL_8, .open = open};
+    struct printer printer = {
+        .out = out, .mysql_8 = server_version >= MYSQL_8, .outer_depth = depth, .open = open};
     size_t start = out->size;
     bool ok = print_node(&printer, type, in);
     while (ok && printer.depth && out->size - start <= JSON_MAX_TEXT_BYTES)

@@ -29,6 +29,7 @@ struct member {
 struct editor {
     struct buffer *text;
     struct json_leg leg;
+    size_t depth; /* how many legs the path has */
     struct buffer key;
     struct buffer addition;
 };
@@ -142,7 +143,7 @@ static bool locate(struct editor *editor, struct cursor path, struct member *out
     *out = (struct member){.found = true};
     if (!json_path_open(&path) || !path.left)
         return false;
-    while (path.left)
+    for (editor->depth = 0; path.left; editor->depth++)
         if (!json_path_next(&path, &editor->leg) || !descend(editor, out))
             return false;
     return true;
@@ -185,7 +186,8 @@ static bool write_member(struct editor *editor, struct member member, bool inser
                                                   editor->leg.key.size});
         buffer_add_text(addition, ": ");
     }
-    if (!json_to_text((struct span){value.next, value.left}, server_version, addition, err))
+    if (!json_to_text((struct span){value.next, value.left}, editor->depth, server_version,
+                      addition, err))
         return false;
     if (inserts && !at_end)
         buffer_add_text(addition, ", ");

@@ -12,7 +12,6 @@ enum {
     FIELD_INFLATED_SIZE = 3,
     COMPRESSION_ZSTD = 0,
     COMPRESSION_NONE = 255,
-    MAX_EVENT_BYTES = (1 << 30) + (1 << 16), /* max_allowed_packet's ceiling, and the framing */
     MAX_WINDOW_LOG = 27,
     STEP_BYTES = 128 << 10,
     KEEP_BYTES = 1 << 20,
@@ -94,6 +93,8 @@ static bool inflate_step(struct payload *payload, struct error *err)
     payload->ready = (struct cursor){inflated->bytes, inflated->size};
     if (ZSTD_isError(frame_left))
         return damaged(ZSTD_getErrorName(frame_left), err);
+    if (payload->promised_size && payload->inflated_size > payload->promised_size)
+        return damaged("it inflates past its stated size", err);
     if (payload->stored.pos < payload->stored.size)
         return true;
     if (frame_left)
@@ -124,7 +125,7 @@ bool payload_next(struct payload *payload, struct event *out, bool *done, struct
     if (payload->ready.left < EVENT_HEADER_BYTES)
         return damaged("its last event is cut short", err);
     struct span bytes = {.size = event_size(payload->ready.next)};
-    if (bytes.size > MAX_EVENT_BYTES)
+    if (bytes.size > EVENT_MAX_BYTES)
         return damaged("an event in it is over the limit of 1 GB", err);
     if (!make_ready(payload, bytes.size, err))
         return false;

@@ -143,7 +143,7 @@ static bool read_image(struct row_decoder *decoder, struct image image, struct c
 
     const struct schema *schema = decoder->schema;
     struct value *values = arena_alloc(decoder->reader.arena, decoder->plan_count * sizeof *values);
-    for (size_t i = 0, place = 0, json = 0; i < decoder->plan_count; i++) {
+    for (size_t i = 0, place = 0, json = 0, bytes = 0; i < decoder->plan_count; i++) {
         const struct column_plan *plan = &decoder->plans[i];
         struct cursor cell;
         bool partial =
@@ -161,6 +161,10 @@ static bool read_image(struct row_decoder *decoder, struct image image, struct c
                      ? !cell_read_partial(&decoder->reader, &image.before[i], cell, &values[i], err)
                      : !cell_read(&decoder->reader, plan, cell, &values[i], err))
             return error_context(err, "column \"%s\"", schema->columns[i].name);
+        /* Each compressed value may be a thousand times its size in the event. */
+        bytes += values[i].size;
+        if (bytes > EVENT_MAX_BYTES)
+            return error_set(err, ERROR_STALE, "a row's values are over the limit of 1 GB");
     }
     *out = values;
     return true;

@@ -57,6 +57,12 @@ static struct column_clause *add_clause(struct parser *p, struct clauses *out,
     return clause;
 }
 
+static bool check_count(struct parser *p, const struct clauses *clauses)
+{
+    return parser_within(p, clauses->column_count, MAX_CLAUSES, "clauses") &&
+           parser_within(p, clauses->key_count, MAX_CLAUSES, "clauses");
+}
+
 static bool parse_addition(struct parser *p, struct clauses *out, bool conditional)
 {
     if (key_clause_is_next(p))
@@ -75,7 +81,7 @@ static bool parse_add(struct parser *p, struct clauses *out)
     if (!parser_take_symbol(p, '('))
         return parse_addition(p, out, conditional);
     do {
-        if (!parse_addition(p, out, conditional))
+        if (!parse_addition(p, out, conditional) || !check_count(p, out))
             return false;
     } while (parser_take_symbol(p, ','));
     return parser_take_symbol(p, ')') || parser_stuck(p);
@@ -268,10 +274,8 @@ bool clauses_parse(struct parser *p, struct clauses *out)
         return parser_refuse(p, "it ran with the sql_mode ORACLE or EMPTY_STRING_IS_NULL");
     bool ok = parse_head(p, out);
     while (ok && lexer_has_more(&p->lexer) && !parser_take_symbol(p, ';')) {
-        ok = parse_clause(p, out);
+        ok = parse_clause(p, out) && check_count(p, out);
         parser_take_symbol(p, ',');
-        if (out->column_count > MAX_CLAUSES || out->key_count > MAX_CLAUSES)
-            return parser_refuse(p, "it has more than %d clauses", MAX_CLAUSES);
     }
     return (ok && p->lexer.token.kind == TOKEN_END) || parser_stuck(p);
 }

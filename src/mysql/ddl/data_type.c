@@ -1,6 +1,7 @@
 #include "mysql/ddl/data_type.h"
 
 #include "mysql/binlog/fixed_text.h"
+#include "mysql/binlog/temporal.h"
 #include "mysql/column_type.h"
 
 enum {
@@ -8,6 +9,10 @@ enum {
     VARCHAR_MAX_BYTES = 65532,
     VECTOR_USUAL_DIMENSIONS = 2048,
     MAX_SIZE = 255, /* of a precision or a scale */
+    MAX_BITS = 64,
+    MAX_DECIMAL_DIGITS = 65,
+    MAX_ENUM_LABELS = 65535,
+    MAX_SET_LABELS = 64,
 };
 
 /* A spelling comes before any that it starts with. */
@@ -103,15 +108,33 @@ static bool parse_name(struct parser *p, struct data_type *type, struct column *
     return true;
 }
 
-static bool parse_labels(struct parser *p, struct data_type *type)
+static bool parse_labels(struct parser *p, struct data_type *type, const struct column *column)
 {
+    size_t most = data_type_is(column, "set") ? MAX_SET_LABELS : MAX_ENUM_LABELS;
     if (!parser_take_symbol(p, '('))
         return parser_stuck(p);
     do {
-        if (!literal_parse(p, PARSER_APPEND(p, type->labels, type->label_count)))
+        if (!literal_parse(p, PARSER_APPEND(p, type->labels, type->label_count)) ||
+            !parser_within(p, type->label_count, most, "labels in a column"))
             return false;
     } while (parser_take_symbol(p, ','));
     return parser_take_symbol(p, ')') || parser_stuck(p);
+}
+
+static bool sizes_exist(const struct column *column)
+{
+    switch (column->type) {
+    case TYPE_DECIMAL:
+        return column->precision <= MAX_DECIMAL_DIGITS && column->scale <= column->precision;
+    case TYPE_BIT:
+        return column->precision >= 1 && column->precision <= MAX_BITS;
+    case TYPE_TIME:
+    case TYPE_DATETIME:
+    case TYPE_TIMESTAMP:
+        return column->scale <= TEMPORAL_MAX_DIGITS;
+    default:
+        return true;
+    }
 }
 
 static bool parse_sizes(struct parser *p, struct data_type *type, struct column *column)
@@ -143,7 +166,8 @@ static bool parse_sizes(struct parser *p, struct data_type *type, struct column 
                column->type == TYPE_TIMESTAMP) {
         column->scale = (uint32_t)size;
     }
-    return true;
+    return sizes_exist(column) ||
+           parser_refuse(p, "column \"%s\" is too long for its type", column->name);
 }
 
 static bool parse_modifiers(struct parser *p, struct encoding *encoding, struct column *column)
@@ -176,7 +200,8 @@ static bool set_model_type(struct parser *p, struct column *column)
 bool data_type_parse(struct parser *p, struct data_type *type, struct column *column)
 {
     return parse_name(p, type, column) && set_model_type(p, column) &&
-           (data_type_has_labels(column) ? parse_labels(p, type) : parse_sizes(p, type, column)) &&
+           (data_type_has_labels(column) ? parse_labels(p, type, column)
+                                         : parse_sizes(p, type, column)) &&
            parse_modifiers(p, &type->encoding, column) && set_model_type(p, column);
 }
 

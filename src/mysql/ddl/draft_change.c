@@ -55,7 +55,7 @@ static bool computes_alike(const struct column *from, const struct column *to)
         return false;
     if (data_type_integer_bits(from))
         return data_type_integer_bits(to) > 0;
-    if (from->collation && strcmp(from->collation, to->collation) != 0)
+    if (from->collation && (!to->collation || strcmp(from->collation, to->collation) != 0))
         return false;
     return from->type == to->type && from->scale == to->scale &&
            widening_appends_labels(from, to) && (from->precision > 0) == (to->precision > 0) &&

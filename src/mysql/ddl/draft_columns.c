@@ -37,7 +37,7 @@ static bool is_in_primary_key(const struct schema *schema, size_t column)
 {
     for (size_t i = 0; i < schema->key_count; i++)
         if (schema->key[i] == column)
-            return strcmp(schema->key_name, "PRIMARY") == 0;
+            return schema->key_name && strcmp(schema->key_name, "PRIMARY") == 0;
     return false;
 }
 

@@ -5,6 +5,7 @@
 enum {
     /* Before this, a foreign key without a name of its own may take its index's. */
     INDEX_NAMES_NO_KEY_SINCE = 80016,
+    MAX_KEY_PARTS = 64, /* MySQL allows 16, and MariaDB 32 */
 };
 
 struct key_clause *key_clause_add(struct parser *p, struct clauses *out, enum key_clause_kind kind)
@@ -14,12 +15,18 @@ struct key_clause *key_clause_add(struct parser *p, struct clauses *out, enum ke
     return key;
 }
 
+static bool parse_part(struct parser *p, struct names *names)
+{
+    return parser_name(p, PARSER_APPEND(p, names->items, names->count)) &&
+           parser_within(p, names->count, MAX_KEY_PARTS, "columns in a key");
+}
+
 static bool parse_names(struct parser *p, struct names *names)
 {
     if (!parser_take_symbol(p, '('))
         return parser_stuck(p);
     do {
-        if (!parser_name(p, PARSER_APPEND(p, names->items, names->count)))
+        if (!parse_part(p, names))
             return false;
     } while (parser_take_symbol(p, ','));
     return parser_take_symbol(p, ')') || parser_stuck(p);
@@ -97,7 +104,7 @@ bool key_clause_parse_index(struct parser *p, struct clauses *out, bool unique)
     do {
         if (parser_sees_symbol(p, '('))
             out->hidden_columns++;
-        else if (!parser_name(p, PARSER_APPEND(p, columns.items, columns.count)))
+        else if (!parse_part(p, &columns))
             return false;
         unique = unique && !parser_sees_symbol(p, '('); /* an expression or a prefix */
         if (!skip_options(p))

@@ -8,6 +8,7 @@
 
 enum {
     MAX_QUOTED_WORD_BYTES = 64,
+    MAX_NAME_BYTES = 256, /* the server allows 64 characters */
     MAX_COUNT_DIGITS = 10,
 };
 
@@ -58,7 +59,7 @@ bool parser_name(struct parser *p, const char **out)
     while (*out && parser_take_symbol(p, '.'));
     if (!*out)
         parser_stuck(p);
-    return *out != NULL;
+    return *out && parser_within(p, strlen(*out), MAX_NAME_BYTES, "bytes in a name");
 }
 
 bool parser_setting(struct parser *p, const char **out)
@@ -106,6 +107,11 @@ bool parser_skip_value(struct parser *p)
 {
     parser_take_symbol(p, '=');
     return parser_skip(p);
+}
+
+bool parser_within(struct parser *p, size_t count, size_t most, const char *what)
+{
+    return count <= most || parser_refuse(p, "it has more than %zu %s", most, what);
 }
 
 /* An array's room is the power of two at or above its count. */

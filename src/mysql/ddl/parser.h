@@ -51,6 +51,9 @@ bool parser_skip(struct parser *p);
 /* Passes an optional "=" and the token after it. */
 bool parser_skip_value(struct parser *p);
 
+/* False, with the reason, if a list has more than `most` of `what`. */
+bool parser_within(struct parser *p, size_t count, size_t most, const char *what);
+
 /* Room for one more item at the end of an array in the arena, which may move. */
 #define PARSER_APPEND(p, items, count) \
     ((items) = parser_grow((p), (items), (count), sizeof *(items)), &(items)[(count)++])

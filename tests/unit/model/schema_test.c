@@ -88,6 +88,28 @@ static void names_that_join_alike_get_different_keys(void **state)
     buffer_free(&b);
 }
 
+static void shapes_that_no_table_has_are_refused(void **state)
+{
+    struct error err;
+    struct schema *schema = sample_schema();
+    struct foreign_key key = schema->foreign_keys[0];
+    key.column_count = 0;
+    schema->foreign_keys = &key;
+    assert_null(round_trip(schema, &err));
+    schema->foreign_key_count = 0;
+    schema->column_count = SCHEMA_MAX_COLUMNS + 1;
+    schema->columns = arena_new(&schema->arena, schema->column_count, sizeof *schema->columns);
+    for (size_t i = 0; i < schema->column_count; i++)
+        schema->columns[i].name = "c";
+    assert_null(round_trip(schema, &err));
+    assert_int_equal(err.kind, ERROR_DATA);
+    schema->column_count--;
+    struct schema *widest = round_trip(schema, &err);
+    assert_non_null(widest);
+    schema_release(widest);
+    schema_release(schema);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +118,7 @@ int main(void)
         cmocka_unit_test(a_key_outside_the_columns_is_refused),
         cmocka_unit_test(a_clone_changes_alone),
         cmocka_unit_test(names_that_join_alike_get_different_keys),
+        cmocka_unit_test(shapes_that_no_table_has_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

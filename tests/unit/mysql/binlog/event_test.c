@@ -253,6 +253,14 @@ static void odd_status_variables_are_passed_or_refused(void **state)
     assert_false(decodes_status("\x05\x09+", 3, &query));
 }
 
+static void an_event_over_the_limit_is_not_read(void **state)
+{
+    struct event event;
+    assert_false(event_parse(&format, (struct span){uuid, EVENT_MAX_BYTES + 1}, &event, &err));
+    assert_int_equal(err.kind, ERROR_DATA);
+    assert_non_null(strstr(err.message, "limit of 1 GB"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +274,7 @@ int main(void)
         cmocka_unit_test(only_an_anonymous_gtid_has_no_number),
         cmocka_unit_test(query_events_give_their_session),
         cmocka_unit_test(odd_status_variables_are_passed_or_refused),
+        cmocka_unit_test(an_event_over_the_limit_is_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }

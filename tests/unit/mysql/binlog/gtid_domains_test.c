@@ -96,6 +96,17 @@ static void events_say_how_the_transaction_opens(void **state)
     assert_false(read_body("0a000000000000000000000029040900000000000000", 13).ineffective);
 }
 
+static void a_set_of_both_kinds_reads_back(void **state)
+{
+    struct gtid_set set = {0};
+    const char *text = "0-1-9,00000000-0000-0000-0000-000000000000:3";
+    gtid_set_add(&set, &(struct gtid){.number = 3});
+    gtid_set_add(&set, &(struct gtid){.mariadb = {0, 1, 9}});
+    assert_text(&set, text);
+    assert_true(covers(text, "0-1-9") && covers(text, text + strlen("0-1-9,")));
+    gtid_set_free(&set);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +114,7 @@ int main(void)
         cmocka_unit_test(only_the_log_can_lower_a_domain),
         cmocka_unit_test(malformed_text_is_refused),
         cmocka_unit_test(events_say_how_the_transaction_opens),
+        cmocka_unit_test(a_set_of_both_kinds_reads_back),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }

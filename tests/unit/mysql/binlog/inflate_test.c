@@ -75,12 +75,19 @@ static void a_cell_must_have_its_stated_size(void **state)
     assert_false(cell_inflates("99014b0400"));
 }
 
+static void a_stated_size_over_the_limit_is_refused(void **state)
+{
+    assert_false(cell_inflates("8c400100014b0400"));
+    assert_non_null(strstr(err.message, "limit of 1 GB"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_query_gets_its_text_back),
         cmocka_unit_test(rows_follow_both_bitmaps),
         cmocka_unit_test(a_cell_must_have_its_stated_size),
+        cmocka_unit_test(a_stated_size_over_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, free_all);
 }

@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "mysql/binlog/json.h"
 #include "mysql/binlog/json_diff.h"
 
 /* rows_test.c has differences that a server wrote. These are the ones that it never would. */
@@ -80,11 +81,43 @@ static void too_much_work_is_refused(void **state)
     buffer_free(&differences);
 }
 
+static void differences_cannot_nest_past_the_limit(void **state)
+{
+    struct buffer document = {0};
+    struct buffer path = {0};
+    struct buffer difference = {0};
+    buffer_add_text(&document, "[]");
+    buffer_add_text(&path, "$");
+    for (size_t depth = 2; depth <= JSON_MAX_DEPTH + 1; depth++) {
+        buffer_add_text(&path, "[0]");
+        difference.size = 0;
+        buffer_add(&difference, (uint8_t[]){INSERT, 252}, 2);
+        buffer_add_le(&difference, path.size, 2);
+        buffer_add(&difference, path.bytes, path.size);
+        buffer_add(&difference, "\x05\x02\0\0\x04\0", 6); /* an empty array */
+        assert_int_equal(json_diff_apply(&document, buffer_span(&difference), 80402, &err),
+                         depth <= JSON_MAX_DEPTH);
+    }
+    assert_non_null(strstr(err.message, "nested more than"));
+    buffer_free(&document);
+    buffer_free(&path);
+    buffer_free(&difference);
+}
+
+static void a_text_over_the_limit_is_refused(void **state)
+{
+    struct buffer document = {.size = JSON_MAX_TEXT_BYTES + 1};
+    assert_false(json_diff_apply(&document, (struct span){0}, 80402, &err));
+    assert_non_null(strstr(err.message, "larger than 1 GB"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_difference_that_fits_is_applied),
         cmocka_unit_test(too_much_work_is_refused),
+        cmocka_unit_test(differences_cannot_nest_past_the_limit),
+        cmocka_unit_test(a_text_over_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

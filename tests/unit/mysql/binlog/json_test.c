@@ -25,7 +25,7 @@ static bool print(const void *bytes, size_t size)
 {
     uint8_t *copy = memcpy(mem_new(size, 1), bytes, size);
     text.size = 0;
-    bool ok = json_to_text((struct span){copy, size}, 80402, &text, &err);
+    bool ok = json_to_text((struct span){copy, size}, 0, 80402, &text, &err);
     free(copy);
     return ok;
 }

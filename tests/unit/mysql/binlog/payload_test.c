@@ -157,6 +157,7 @@ static void damage_inside_a_sound_wrapper_is_refused(void **state)
         assert_refused(wrap(compressed((struct span){xid.bytes, size}), ZSTD, 0), "cut short");
     }
     assert_refused(wrap(frame, ZSTD, xid.size + 1), "wrong size");
+    assert_refused(wrap(frame, ZSTD, xid.size - 1), "past its stated size");
     assert_refused(wrap(frame, 7, 0), "not zstd");
     assert_refused(wrap(xid, ZSTD, 0), "Unknown frame");
     assert_refused(wrap(from_hex(&arena, payload_8_0), NONE, 0), "cannot be part");

@@ -32,68 +32,13 @@ struct reading {
     struct error err;
 };
 
-/* The captures hold no character where latin1 differs from Unicode's first 256. */
-static bool latin1_lookup(void *context, const char *charset, struct span prefix,
-                          struct arena *arena, struct span characters[256], struct error *err)
-{
-    for (unsigned byte = 0x80; byte < 256; byte++) {
-        uint8_t utf8[] = {0xc0 | byte >> 6, 0x80 | (byte & 0x3f)};
-        characters[byte] = (struct span){arena_copy(arena, utf8, 2), 2};
-    }
-    return true;
-}
-
-static void add_labels(struct column *column, const char *list, struct arena *arena)
-{
-    column->labels = arena_new(arena, strlen(list) + 1, sizeof *column->labels);
-    char *rest = arena_strdup(arena, list);
-    for (char *label; (label = strsep(&rest, ",")); column->label_count++)
-        if (strcmp(label, "?") != 0)
-            column->labels[column->label_count] = (struct span){(uint8_t *)label, strlen(label)};
-}
-
-static enum type type_of(const struct captured_column *column)
-{
-    if (strcmp(column->type, "point") == 0 || strcmp(column->type, "geometry") == 0)
-        return TYPE_GEOMETRY;
-    bool is_text = strcmp(column->type, "json") == 0 || strcmp(column->type, "decimal") == 0;
-    return column->charset || is_text ? TYPE_TEXT : TYPE_BYTES;
-}
-
-static struct schema *schema_of(const struct capture *capture)
-{
-    struct schema *schema = schema_new((struct table_name){"app", "t"});
-    while (capture->columns[schema->column_count].name)
-        schema->column_count++;
-    schema->columns = arena_new(&schema->arena, schema->column_count, sizeof *schema->columns);
-    schema->hidden_columns = capture->hidden_columns;
-    for (size_t i = 0; i < schema->column_count; i++) {
-        const struct captured_column *from = &capture->columns[i];
-        schema->columns[i] = (struct column){
-            .name = from->name,
-            .type = type_of(from),
-            .precision = from->precision,
-            .scale = from->scale,
-            .length = from->length,
-            .nullable = from->nullable,
-            .source_type = from->type,
-            .is_unsigned = from->is_unsigned,
-            .generated = from->generated,
-            .charset = from->charset,
-        };
-        if (from->labels)
-            add_labels(&schema->columns[i], from->labels, &schema->arena);
-    }
-    return schema;
-}
-
 static struct reading start(const struct capture *capture)
 {
     struct reading reading = {
         .capture = capture,
         .format = {.server_version = capture->server_version},
-        .schema = schema_of(capture),
-        .charsets = charsets_new(latin1_lookup, NULL),
+        .schema = capture_schema(capture),
+        .charsets = charsets_new(capture_lookup, NULL),
     };
     reading.format.post_header_sizes[EVENT_TABLE_MAP] = 8;
     reading.format.post_header_sizes[capture->event_type] =
@@ -161,7 +106,7 @@ static void show_value(struct buffer *out, const struct column *column, const st
         buffer_printf(out, "%" PRId64, value->integer);
     } else if (value->kind == VALUE_REAL) {
         buffer_printf(out, "%.17g", value->real);
-    } else if (column->type == TYPE_TEXT) {
+    } else if (column->charset || column->type == TYPE_JSON || column->type == TYPE_DECIMAL) {
         buffer_add_byte(out, '\'');
         buffer_add(out, value->bytes, value->size);
         buffer_add_byte(out, '\'');
@@ -417,6 +362,17 @@ static void an_unknown_type_is_stale(void **state)
     finish(&reading);
 }
 
+static void a_row_over_the_limit_is_stale(void **state)
+{
+    struct reading reading = start_named("5.7 mixed");
+    column_named(&reading, "e")->labels[1].size = EVENT_MAX_BYTES; /* It is only pointed to. */
+    assert_true(read_map(&reading, intact));
+    assert_false(read_rows(&reading, reading.capture->events[0], intact));
+    assert_int_equal(reading.err.kind, ERROR_STALE);
+    assert_non_null(strstr(reading.err.message, "limit of 1 GB"));
+    finish(&reading);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -430,6 +386,7 @@ int main(void)
         cmocka_unit_test(only_hidden_columns_may_follow),
         cmocka_unit_test(a_label_past_the_definition_is_stale),
         cmocka_unit_test(an_unknown_type_is_stale),
+        cmocka_unit_test(a_row_over_the_limit_is_stale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

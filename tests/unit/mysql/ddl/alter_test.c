@@ -162,6 +162,59 @@ static void says_why_it_needs_a_copy(void **state)
     refuses("ADD UNIQUE (id)", "gives the table a key");
 }
 
+static bool follows_repeated(const char *head, const char *piece, size_t count, const char *tail)
+{
+    struct buffer sql = {0};
+    buffer_printf(&sql, "ALTER TABLE t %s", head);
+    while (count--)
+        buffer_add_text(&sql, piece);
+    buffer_add_text(&sql, tail);
+    bool ok = alter_follow(buffer_span(&sql), &dialect, schema, &arena, &last);
+    schema_release(last.schema);
+    buffer_free(&sql);
+    return ok;
+}
+
+static void sizes_are_limited(void **state)
+{
+    assert_true(follows_repeated("ADD a ENUM('a'", ", 'b'", 65534, ")"));
+    assert_false(follows_repeated("ADD a ENUM('a'", ", 'b'", 65535, ")"));
+    assert_string_equal(last.reason, "it has more than 65535 labels in a column");
+    assert_false(follows_repeated("ADD a SET('a'", ", 'b'", 64, ")"));
+    assert_string_equal(last.reason, "it has more than 64 labels in a column");
+    assert_false(follows_repeated("ADD INDEX (id", ", id", 64, ")"));
+    assert_string_equal(last.reason, "it has more than 64 columns in a key");
+    assert_false(follows_repeated("ADD a", "a", 256, " INT"));
+    assert_string_equal(last.reason, "it has more than 256 bytes in a name");
+    assert_false(follows_repeated("DROP KEY a", ", DROP KEY a", 16384, ""));
+    assert_string_equal(last.reason, "it has more than 16384 clauses");
+    assert_false(follows_repeated("ADD (a INT", ", a INT", 16384, ", b SPARKLING)"));
+    assert_string_equal(last.reason, "it has more than 16384 clauses");
+    refuses("ADD a BIT(65) DEFAULT 1", "too long");
+    refuses("ADD a DECIMAL(66) DEFAULT 1", "too long");
+    refuses("ADD a DECIMAL(2,3) DEFAULT 0", "too long");
+    refuses("ADD a TIME(7)", "too long");
+}
+
+static void nesting_takes_no_stack(void **state)
+{
+    assert_false(follows_repeated("ADD a INT DEFAULT ", "(", 200000, ""));
+    assert_false(follows_repeated("ADD CHECK ", "(", 200000, ""));
+}
+
+static void a_stored_definition_may_lack_its_names(void **state)
+{
+    schema->key_name = NULL;
+    alter("MODIFY id BIGINT NOT NULL, ADD g INT, ADD FOREIGN KEY (g) REFERENCES p (x)");
+    schema->foreign_keys[0].name = NULL;
+    schema->columns[1].source_type = NULL;
+    struct schema *stored = schema_clone(schema);
+    schema_release(schema);
+    schema = stored;
+    refuses("MODIFY g BIGINT", "new type");
+    refuses("DROP FOREIGN KEY f", "not known");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +223,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(tracks_foreign_keys, set_up, tear_down),
         cmocka_unit_test_setup_teardown(depends_on_the_session, set_up, tear_down),
         cmocka_unit_test_setup_teardown(says_why_it_needs_a_copy, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(sizes_are_limited, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(nesting_takes_no_stack, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_stored_definition_may_lack_its_names, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
