@@ -11,7 +11,7 @@ libtailrace_a_SOURCES =
 check_PROGRAMS =
 EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .pytest.ini .ruff.toml \
 	tests/bench tests/cases tests/chaos tests/conftest.py tests/demo tests/e2e tests/generator \
-	tests/lab tests/unit/mysql/binlog/capture_rows.py
+	tests/fuzz tests/lab tests/unit/mysql/binlog/capture_rows.py
 
 # Each folder lists its own sources and unit tests.
 include src/base/files.am
@@ -28,6 +28,7 @@ include src/pipeline/files.am
 include src/verify/files.am
 include src/cli/files.am
 include etc/files.am
+include tests/fuzz/files.am
 
 # A unit test is tests/unit/FOLDER/NAME_test.c, added to check_PROGRAMS.
 TESTS = $(check_PROGRAMS)
@@ -36,7 +37,8 @@ tests/unit/%_test: LIBS += $(CMOCKA_LIBS)
 
 # `make tidy` runs clang-tidy on each file that has changed since it last passed.
 CLANG_TIDY = clang-tidy
-TIDY_FILES = $(filter %.c,$(tailrace_SOURCES) $(libtailrace_a_SOURCES)) $(check_PROGRAMS:=.c)
+TIDY_FILES = $(filter %.c,$(tailrace_SOURCES) $(libtailrace_a_SOURCES)) $(check_PROGRAMS:=.c) \
+	$(filter-out %_test.c,$(FUZZ_FILES))
 TIDY_STAMPS = $(TIDY_FILES:.c=.tidy)
 CLEANFILES = $(TIDY_STAMPS)
 
