@@ -19,7 +19,7 @@ void conn_note_written(struct sink_conn *conn, uint32_t table_id)
 
 static void end_transaction(struct sink_conn *conn)
 {
-    conn->in_transaction = conn->wrote_several = conn->publishing = false;
+    conn->in_transaction = conn->wrote_several = conn->trusts_keys = false;
     conn->written_table = 0;
     arena_reset(&conn->scratch);
 }

@@ -24,7 +24,7 @@ struct sink_conn {
     bool in_transaction;
     uint32_t written_table; /* the last one in this transaction, or 0 */
     bool wrote_several;
-    bool publishing; /* this transaction has published a copy */
+    bool trusts_keys; /* in this transaction; see lookalike_caused_copy */
 
     atomic_int_fast64_t *writer_pid; /* of the session in which this sink was last elected */
     int64_t writer_spoke_us;  /* a standby's: when the writer last began or ended a statement */

@@ -72,15 +72,18 @@ static void send_probe(struct sink_conn *conn, uint32_t table_id, const struct l
     buffer_free(&sql);
 }
 
+bool lookalike_caused_copy(const struct table *table)
+{
+    return table->reason && strstr(table->reason, REASON);
+}
+
 bool lookalike_check(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
                      const char *relation, struct span key, struct error *err)
 {
-    /* A copy may already hold the rows that its parked changes insert. */
-    if (conn->publishing)
-        return true;
     const struct change *held = changes_find(&conn->changes, table_id, key);
     if (held)
         return held->op == 'd' || error_set(err, ERROR_STALE, REASON);
-    send_probe(conn, table_id, layout, relation, key.bytes);
+    if (!conn->trusts_keys)
+        send_probe(conn, table_id, layout, relation, key.bytes);
     return true;
 }

@@ -13,3 +13,8 @@ bool lookalike_possible(const struct layout *layout, const struct value *row);
 MUST_CHECK bool lookalike_check(struct sink_conn *conn, uint32_t table_id,
                                 const struct layout *layout, const char *relation, struct span key,
                                 struct error *err);
+
+/* A copy may already hold the rows that its parked changes insert, and lookalike_check cannot tell
+ * those from twins. The next copy can, but its own changes are trusted, or a busy table would be
+ * copied for ever. */
+bool lookalike_caused_copy(const struct table *table);

@@ -6,6 +6,7 @@
 #include "warehouse/cascade_index.h"
 #include "warehouse/claim.h"
 #include "warehouse/difference.h"
+#include "warehouse/lookalike.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
 
@@ -111,7 +112,7 @@ bool publish_table(struct sink_conn *conn, const struct table *table, struct err
     if (!cascade_drain(conn, err))
         return false;
     conn_begin(conn);
-    conn->publishing = true;
+    conn->trusts_keys = conn->trusts_keys || lookalike_caused_copy(table);
     apply_flush(conn);
     apply_forget(conn, table->id);
     conn_note_written(conn, table->id);
