@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lab import Failure, Lab, installs
 
-from . import report
+from . import report, stalls
 from .backlog import Backlog
 from .cascades import Cascades
 from .snapshot import Snapshot
@@ -16,6 +16,11 @@ WORKLOADS: dict[str, type[Workload]] = {
     "snapshot": Snapshot,
     "backlog": Backlog,
     "cascades": Cascades,
+}
+
+# These have no baseline, run only when asked for, and return their own report.
+TRIALS = {
+    "stalls": stalls.run,
 }
 
 # Both servers hold all the data in memory, and no checkpoint or vacuum falls inside a timing.
@@ -32,7 +37,7 @@ MYSQL = ["--innodb-buffer-pool-size=1G", "--loose-innodb-redo-log-capacity=1G"]
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("--only", action="append", choices=WORKLOADS, help="run just this workload")
+    add("--only", action="append", choices=[*WORKLOADS, *TRIALS], help="run just this workload")
     add("--runs", type=int, default=3, help="how many runs to take the median of (3)")
     add("--scale", type=float, default=1.0, help="the share of the full size, such as 0.05 (1)")
     add("--mysql", choices=installs.MYSQL_PACKAGES, help="the source's version")
@@ -53,13 +58,19 @@ def main() -> None:
     tables = []
     with Lab(arguments.binary, *POSTGRES, postgres_version=arguments.postgres) as lab:
         source = lab.mysql(arguments.mysql, *MYSQL)
-        for name in arguments.only or WORKLOADS:
+        names = arguments.only or WORKLOADS
+        for name in names:
             say(f"preparing the {name}")
             source.reset()
             lab.postgres.reset()
+            if name in TRIALS:
+                tables.append(TRIALS[name](lab, source, say))
+                continue
             workload = WORKLOADS[name](lab, source, arguments.scale)
             tables.append(report.table(race(lab, workload, arguments.runs, say)))
-        print(*tables, report.conditions(lab, source, arguments.runs), sep="\n\n")
+        print(*tables, report.servers(lab, source), sep="\n\n")
+        if WORKLOADS.keys() & names:
+            print(report.method(arguments.runs))
 
 
 if __name__ == "__main__":

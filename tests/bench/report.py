@@ -11,11 +11,16 @@ from .workload import BASELINE, Result
 HEADINGS = ["", "Time", "Range", "Against baseline", "Rows/s", "Client CPU", "Peak memory"]
 
 
-def conditions(lab: Lab, source: MySQL, runs: int) -> str:
+def servers(lab: Lab, source: MySQL) -> str:
     postgres = lab.postgres.sql("postgres", "SHOW server_version")[0][0].split()[0]
     return (
         f"MySQL {'.'.join(map(str, source.version))} and PostgreSQL {postgres} with fsync on, "
-        f"sharing {len(os.sched_getaffinity(0))} cores with the clients.\n"
+        f"sharing {len(os.sched_getaffinity(0))} cores with the clients."
+    )
+
+
+def method(runs: int) -> str:
+    return (
         f"Runs: {runs}. Memory is the highest of them, and the other figures are medians.\n"
         "Each ratio compares two timings of one run. Every warehouse matched the source."
     )
@@ -34,12 +39,15 @@ def cells(runs: list[Measurement], baseline: list[Measurement], rows: int) -> li
     ]
 
 
+def markdown(headings: list[str], body: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(headings, *body, strict=True)]
+    rule = ["-" * width for width in widths]
+    return "\n".join(
+        "| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in (headings, rule, *body)
+    )
+
+
 def table(result: Result) -> str:
     workload, baseline = result.workload, result.runs[BASELINE]
     body = [[name, *cells(runs, baseline, workload.rows)] for name, runs in result.runs.items()]
-    widths = [max(map(len, column)) for column in zip(HEADINGS, *body, strict=True)]
-    rule = ["-" * width for width in widths]
-    lines = [
-        "| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in (HEADINGS, rule, *body)
-    ]
-    return "\n".join([f"{workload.title}.", f"Baseline: {workload.baseline}.", "", *lines])
+    return f"{workload.title}.\nBaseline: {workload.baseline}.\n\n{markdown(HEADINGS, body)}"
