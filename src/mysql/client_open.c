@@ -213,13 +213,13 @@ static bool log_in(struct client *client, const struct source_options *options,
 /* The server's defaults must not cut a result short, change a value, or end a waiting session. */
 static bool set_session(struct client *client, struct error *err)
 {
-    return client_execute(
-        client,
-        "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', autocommit = 1,"
-        " sql_select_limit = 18446744073709551615, sql_big_selects = 1,"
-        " sql_auto_is_null = 0, lock_wait_timeout = 3, wait_timeout = 28800,"
-        " net_write_timeout = 600 /*M! , max_statement_time = 0, old_mode = '' */",
-        err);
+    return client_execute(client,
+                          "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', autocommit = 1,"
+                          " sql_select_limit = 18446744073709551615, sql_big_selects = 1,"
+                          " sql_auto_is_null = 0, lock_wait_timeout = 3, wait_timeout = 28800,"
+                          " net_write_timeout = 600 /*!50708 , max_execution_time = 0 */"
+                          " /*M! , max_statement_time = 0, old_mode = '' */",
+                          err);
 }
 
 static const char *variable(const struct result *variables, const char *name, const char *fallback)

@@ -3,11 +3,11 @@
 
 #include "mysql/catalog.h"
 #include "mysql/locker.h"
-#include "mysql/position.h"
 
 struct copier {
     struct locker locker;
-    bool in_view; /* copy_begin has opened a view for copy_read */
+    struct sentry sentry;
+    bool in_view; /* copy_begin has opened a view for copy_read, and the sentry watches */
 
     /* The copy that this connection is known to be fit to read, and how to split it. */
     struct schema *schema;
@@ -26,7 +26,3 @@ void copier_remember(struct copier *copier, const struct copy *copy,
 /* Makes sure that the server has all of the copy's start (else ERROR_RETRY), and that the table
  * still has the copy's schema (else ERROR_STALE). */
 struct copier *copier_join(struct source_conn *conn, const struct copy *copy, struct error *err);
-
-/* Waits a few seconds at most until the server has committed all of `start`; else ERROR_RETRY. */
-MUST_CHECK bool copier_await(struct source_conn *conn, const struct position *start,
-                             struct error *err);

@@ -3,7 +3,7 @@
  * The start must cover only transactions that every later read sees. MySQL writes a transaction
  * to the binlog before it commits it, so the binlog's end is such a position only while a lock
  * keeps writers out. gtid_executed grows after the commit, so it is one at any time. On
- * MariaDB the binlog's end becomes one when copier_await has seen it committed.
+ * MariaDB the binlog's end becomes one when commits_await has seen it committed.
  *
  * The definition is read first, to keep the lock short, and checked once the start is fixed. So
  * are its ancestors'. */
@@ -12,6 +12,7 @@
 #include "base/fault.h"
 #include "base/mem.h"
 #include "mysql/ancestry.h"
+#include "mysql/commits.h"
 #include "mysql/copier.h"
 #include "mysql/copy.h"
 #include "mysql/dump.h"
@@ -53,7 +54,9 @@ static bool explain_need_of_lock(const struct beginning *begin, struct error *er
 
 static bool take(struct beginning *begin, enum lock_mode mode, struct error *err)
 {
-    return locker_take(&begin->copier->locker, begin->conn, mode, begin->schema->name, err);
+    struct copier *copier = begin->copier;
+    return locker_take(&copier->locker, begin->conn, &copier->sentry, mode, begin->schema->name,
+                       err);
 }
 
 static bool take_best_lock(struct beginning *begin, struct error *err)
@@ -90,7 +93,6 @@ static bool take_lock(struct beginning *begin, struct error *err)
     return explain_need_of_lock(begin, err);
 }
 
-/* Behind a waiting ALTER, which in turn waits for our lock, this gives up after a second. */
 static bool open_view(struct beginning *begin, struct error *err)
 {
     struct client *client = begin->conn->client;
@@ -117,7 +119,7 @@ static bool start_locked(struct beginning *begin, struct error *err)
 
 static bool start_unlocked(struct beginning *begin, struct error *err)
 {
-    return admit(begin, err) && copier_await(begin->conn, &begin->start, err) &&
+    return admit(begin, err) && commits_await(begin->conn, &begin->start, err) &&
            open_view(begin, err) && catalog_unchanged(begin->conn->client, &begin->entry, err);
 }
 
@@ -169,10 +171,8 @@ static bool fix_start(struct beginning *begin, struct copy *out, struct error *e
     };
     if (begin->one_view) {
         out->end = locked ? mem_strdup(out->start) : conn_position(begin->conn, err);
-        if (!out->end) {
-            copy_free(out);
+        if (!out->end)
             return false;
-        }
     }
     copier_remember(begin->copier, out, &begin->entry);
     begin->copier->in_view = begin->one_view;
@@ -184,7 +184,7 @@ bool copy_begin(struct source_conn *conn, struct source_log *log, struct table_n
 {
     struct beginning begin = {
         .conn = conn, .copier = copier_of(conn, err), .log = log, .epoch = epoch};
-    if (!begin.copier)
+    if (!begin.copier || !sentry_watch(&begin.copier->sentry, conn, name, err))
         return false;
     begin.ancestry.client = conn->client;
     if (catalog_read(conn->client, name, &begin.entry, err) &&
@@ -192,9 +192,16 @@ bool copy_begin(struct source_conn *conn, struct source_log *log, struct table_n
         begin.schema = with_labels(&begin, err);
     begin.one_view =
         begin.schema && (!begin.schema->key_count || schema_has_cascades(begin.schema));
-    bool ok = begin.schema && fix_start(&begin, out, err);
-    if (!ok)
+    struct copy copy = {0};
+    bool ok = begin.schema && fix_start(&begin, &copy, err);
+    if (!ok || !begin.one_view)
+        ok = sentry_end(&begin.copier->sentry, ok, err);
+    if (ok) {
+        *out = copy;
+    } else {
         locker_disconnect(&begin.copier->locker);
+        copy_free(&copy);
+    }
     position_free(&begin.start);
     schema_release(begin.schema);
     ancestry_free(&begin.ancestry);

@@ -51,13 +51,17 @@ static bool find_bound(struct source_conn *conn, const struct schema *schema, co
 {
     struct arena arena = {0};
     struct result found;
+    struct sentry *sentry = &conn->copier->sentry;
+    if (!sentry_watch(sentry, conn, schema->name, err))
+        return false;
     flush_gate_enter_scan(conn->source->gate);
     bool ok = client_query(conn->client, sql, &arena, &found, err);
     flush_gate_leave(conn->source->gate);
+    ok = sentry_end(sentry, ok || blame(conn, schema, err), err);
     if (ok && found.row_count)
         *bound = key_range_bound(&conn->copier->order, found.cells);
     arena_free(&arena);
-    return ok || blame(conn, schema, err);
+    return ok;
 }
 
 bool copy_split(struct source_conn *conn, const struct copy *copy, const char *lower,
@@ -105,7 +109,7 @@ static bool pass_rows(struct source_conn *conn, const struct schema *schema, con
         }
         if (!row)
             break;
-        ok = consume(context, row, err);
+        ok = sentry_check(&conn->copier->sentry, err) && consume(context, row, err);
     }
     client_rows_close(rows);
     return ok;
@@ -119,7 +123,8 @@ bool copy_read(struct source_conn *conn, const struct copy *copy, struct key_ran
         copier = copier_join(conn, copy, err);
     else if (!copier || !copier->in_view || strcmp(copier->start, copy->start) != 0)
         return error_set(err, ERROR_STALE, "the view in which the copy began is gone");
-    if (!copier)
+    if (!copier ||
+        (!copy->one_view && !sentry_watch(&copier->sentry, conn, copy->schema->name, err)))
         return false;
 
     struct buffer sql = {0};
@@ -134,5 +139,5 @@ bool copy_read(struct source_conn *conn, const struct copy *copy, struct key_ran
     if (ok && copier->in_view)
         ok = client_execute(conn->client, "ROLLBACK AND NO CHAIN NO RELEASE", err);
     copier->in_view = false;
-    return ok;
+    return sentry_end(&copier->sentry, ok, err);
 }

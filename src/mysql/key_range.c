@@ -211,6 +211,42 @@ static void add_part_as_text(struct buffer *sql, const struct column *column)
     buffer_add_text(sql, form == FORM_REAL ? " + 0e0)" : ordinal ? " AS UNSIGNED)" : ")");
 }
 
+/* The shortest column outside the key, or NULL. */
+static const struct column *spare_column(const struct schema *schema)
+{
+    const struct column *best = NULL;
+    uint64_t best_length = 0;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+        bool unbounded = column->type == TYPE_JSON || column->type == TYPE_GEOMETRY;
+        uint64_t length = unbounded ? UINT64_MAX : column->length;
+        bool in_key = false;
+        for (size_t part = 0; part < schema->key_count; part++)
+            in_key = in_key || schema->key[part] == i;
+        if (!in_key && (!best || length < best_length)) {
+            best = column;
+            best_length = length;
+        }
+    }
+    return best;
+}
+
+/* MySQL takes each listed value for an average share of the table. When that adds up to more than
+ * the whole, it walks the index from its start, but only if the query needs nothing else. */
+static void add_spare_column(struct buffer *sql, const struct schema *schema,
+                             const struct key_order *order)
+{
+    bool listed = false;
+    for (size_t i = 0; i < order->part_count; i++)
+        listed = listed || form_of(&schema->columns[schema->key[i]]) == FORM_LISTED;
+    const struct column *spare = listed ? spare_column(schema) : NULL;
+    if (!spare)
+        return;
+    buffer_add_text(sql, ", ");
+    buffer_add_quoted(sql, spare->name, '`');
+    buffer_add_text(sql, " IS NULL");
+}
+
 bool key_range_add_split(struct buffer *sql, const struct schema *schema,
                          const struct key_order *order, const char *lower, uint64_t rows,
                          struct error *err)
@@ -219,6 +255,7 @@ bool key_range_add_split(struct buffer *sql, const struct schema *schema,
         buffer_add_text(sql, i ? ", " : "SELECT ");
         add_part_as_text(sql, &schema->columns[schema->key[i]]);
     }
+    add_spare_column(sql, schema, order);
     if (!add_from(sql, schema, (struct key_range){.lower = lower}, true, err))
         return false;
     for (size_t i = 0; i < order->part_count; i++) {

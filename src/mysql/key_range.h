@@ -24,7 +24,7 @@ bool key_range_can_compare(const struct column *column);
 MUST_CHECK bool key_range_add_from(struct buffer *sql, const struct schema *schema,
                                    struct key_range range, struct error *err);
 
-/* Adds a query whose one row, if any, holds the parts of the `rows`th key above `lower`. */
+/* Adds a query whose one row, if any, starts with the parts of the `rows`th key above `lower`. */
 MUST_CHECK bool key_range_add_split(struct buffer *sql, const struct schema *schema,
                                     const struct key_order *order, const char *lower, uint64_t rows,
                                     struct error *err);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "mysql/beside.h"
 #include "mysql/catalog.h"
 #include "mysql/flush_gate.h"
 
@@ -37,34 +38,41 @@ static bool connect_beside(struct locker *locker, struct source_conn *conn, stru
     if (locker->client && clock_monotonic_ms() - locker->used_ms < MAX_IDLE_MS)
         return true;
     locker_disconnect(locker);
-    locker->client = client_open(conn->source->options, conn->host, conn->stop, err);
-    if (!locker->client)
-        return false;
-    const struct server_info *server = client_server(locker->client);
-    if (strcmp(server->identity, client_server(conn->client)->identity) != 0)
-        return error_set(err, ERROR_RETRY, "connections to %s reach different servers",
-                         server->address);
-    return client_execute(locker->client, session_settings, err);
+    locker->client = beside_open(conn, session_settings, err);
+    return locker->client && beside_session_id(locker->client, &locker->session_id, err);
 }
 
-static bool lock_table(struct locker *locker, struct table_name name, struct error *err)
+/* New writers can queue behind a request that waits. */
+static bool request(struct locker *locker, struct sentry *sentry, const char *sql,
+                    struct error *err)
+{
+    sentry_begin_request(sentry, locker->session_id);
+    bool ok = client_execute(locker->client, sql, err);
+    if (sentry_end_request(sentry))
+        return error_set(err, ERROR_BUSY, "a transaction, a query or another lock is in the way");
+    return ok;
+}
+
+static bool lock_table(struct locker *locker, struct sentry *sentry, struct table_name name,
+                       struct error *err)
 {
     struct buffer sql = {0};
     buffer_add_text(&sql, "LOCK TABLES ");
     sql_add_table(&sql, name);
     buffer_add_text(&sql, " READ");
-    bool ok = client_execute(locker->client, buffer_text(&sql), err);
+    bool ok = request(locker, sentry, buffer_text(&sql), err);
     buffer_free(&sql);
     return ok;
 }
 
-static bool lock_server(struct locker *locker, struct source_conn *conn, struct error *err)
+static bool lock_server(struct locker *locker, struct source_conn *conn, struct sentry *sentry,
+                        struct error *err)
 {
     struct flush_gate *gate = conn->source->gate;
     if (!flush_gate_enter_flush(gate, SCAN_WAIT_MS))
         return error_set(err, ERROR_BUSY, "the global lock waits for another table's copy");
     bool ok = connect_beside(locker, conn, err) &&
-              client_execute(locker->client, "FLUSH TABLES WITH READ LOCK", err);
+              request(locker, sentry, "FLUSH TABLES WITH READ LOCK", err);
     flush_gate_leave(gate);
     return ok;
 }
@@ -82,8 +90,8 @@ static void explain_denial(struct source_conn *conn, enum lock_mode mode, const 
     buffer_free(&object);
 }
 
-bool locker_take(struct locker *locker, struct source_conn *conn, enum lock_mode mode,
-                 struct table_name name, struct error *err)
+bool locker_take(struct locker *locker, struct source_conn *conn, struct sentry *sentry,
+                 enum lock_mode mode, struct table_name name, struct error *err)
 {
     if (!locker->denied_db || strcmp(locker->denied_db, name.db) != 0) {
         mem_replace(&locker->denied_db, name.db);
@@ -95,8 +103,8 @@ bool locker_take(struct locker *locker, struct source_conn *conn, enum lock_mode
         return false;
     }
     locker->held = mode == LOCK_TABLES
-                       ? connect_beside(locker, conn, err) && lock_table(locker, name, err)
-                       : lock_server(locker, conn, err);
+                       ? connect_beside(locker, conn, err) && lock_table(locker, sentry, name, err)
+                       : lock_server(locker, conn, sentry, err);
     if (locker->held)
         return true;
 

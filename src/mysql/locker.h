@@ -1,7 +1,7 @@
 /* Keeps a table's writers out for a moment, from a connection of its own. */
 #pragma once
 
-#include "mysql/conn.h"
+#include "mysql/sentry.h"
 
 struct denial {
     int64_t until_ms; /* it is not asked for again before this */
@@ -11,6 +11,7 @@ struct denial {
 /* A zeroed struct holds nothing. */
 struct locker {
     struct client *client;
+    uint64_t session_id;
     int64_t used_ms;
     bool held;
     char *denied_db;
@@ -18,10 +19,10 @@ struct locker {
     struct denial global;
 };
 
-/* Takes LOCK_TABLES or LOCK_GLOBAL on the connection's server. ERROR_BUSY if that takes over a
- * second; ERROR_TABLE, with the GRANT, if the server refuses. */
-MUST_CHECK bool locker_take(struct locker *locker, struct source_conn *conn, enum lock_mode mode,
-                            struct table_name name, struct error *err);
+/* Takes LOCK_TABLES or LOCK_GLOBAL on the connection's server, while the sentry watches. ERROR_BUSY
+ * if it has to wait long; ERROR_TABLE, with the GRANT, if the server refuses. */
+MUST_CHECK bool locker_take(struct locker *locker, struct source_conn *conn, struct sentry *sentry,
+                            enum lock_mode mode, struct table_name name, struct error *err);
 
 /* Succeeds only if the lock, if any, lasted until now. */
 MUST_CHECK bool locker_release(struct locker *locker, struct error *err);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "mysql/commits.h"
 #include "mysql/copier.h"
 #include "mysql/verify_text.h"
 
@@ -13,6 +14,7 @@ enum {
 };
 
 struct source_audit {
+    struct source_conn *conn;
     struct client *client;
     struct catalog_entry entry;
     struct buffer sql;
@@ -43,6 +45,7 @@ static struct source_audit *audit_open(struct source_conn *conn, struct table_na
 {
     struct source_audit *audit = mem_new(1, sizeof *audit);
     const struct catalog_entry *entry = &audit->entry;
+    audit->conn = conn;
     audit->client = conn->client;
     if (!copier_of(conn, err) || !catalog_read(conn->client, name, &audit->entry, err)) {
         audit_close(audit);
@@ -120,20 +123,28 @@ static bool run_query(struct source_audit *audit, text_consumer *consume, void *
 {
     audit->consume = consume;
     audit->context = context;
-    return client_stream(audit->client, buffer_text(&audit->sql), pass_row, audit, err) ||
-           blame(audit, err);
+    struct sentry *sentry = &audit->conn->copier->sentry;
+    if (!sentry_watch(sentry, audit->conn, audit->entry.schema->name, err))
+        return false;
+    bool ok = client_stream(audit->client, buffer_text(&audit->sql), pass_row, audit, err) ||
+              blame(audit, err);
+    return sentry_end(sentry, ok, err);
 }
 
 static bool audit_read(struct source_audit *audit, struct key_range range, text_consumer *consume,
                        void *context, struct error *err)
 {
-    return start_query(audit, range, err) && run_query(audit, consume, context, err);
+    bool whole = !range.lower && !range.upper; /* as in a round of a table that has no key */
+    return (!whole || commits_await_head(audit->conn, err)) && start_query(audit, range, err) &&
+           run_query(audit, consume, context, err);
 }
 
 static bool audit_read_keys(struct source_audit *audit, const struct key_page *keys,
                             text_consumer *consume, void *context, struct error *err)
 {
     const struct schema *schema = audit->entry.schema;
+    if (keys->count && !commits_await_head(audit->conn, err))
+        return false;
     for (size_t next = 0; next < keys->count;) {
         if (!start_query(audit, (struct key_range){0}, err))
             return false;

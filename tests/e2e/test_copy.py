@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from lab import require_equal, until
+from lab.copying import counter, grant_table_locks, lock_setting, make_rows_look_huge
 from lab.proxy import Proxy
 from lab.workload import Repeat, numbers
 
@@ -33,41 +34,6 @@ MARIADB_KEYS = {  # The server sorts a version 1 UUID by its last groups first.
     ],
     "INET6": ["'::'", "'::9'", "'::10'", "'1::'"],
 }
-
-
-def counter(source, name):
-    return int(source.sql(f"SHOW GLOBAL STATUS LIKE '{name}'")[0][1])
-
-
-def lock_setting(mode):
-    return f'snapshot = {{ lock = "{mode}"; }};'
-
-
-def grant_table_locks(source):
-    source.sql("SET sql_log_bin = 0", "GRANT LOCK TABLES ON app.* TO cdc")
-
-
-def make_rows_look_huge(source, table):
-    """So that each row is a range. The table needs a LONGBLOB, and STATS_AUTO_RECALC = 0."""
-
-    def still_small():
-        """InnoDB reloads the statistics only when no background thread has the table open
-        (on MariaDB after a rename)."""
-        ((row_bytes,),) = source.sql(
-            "SET sql_log_bin = 0 /*!80003 , information_schema_stats_expiry = 0 */",
-            "UPDATE mysql.innodb_table_stats SET n_rows = 10, clustered_index_size = 100000 "
-            f"WHERE database_name = 'app' AND table_name = '{table}'",
-            f"FLUSH TABLES app.{table}",
-            f"RENAME TABLE app.{table} TO app.away, app.away TO app.{table}"
-            if source.mariadb
-            else "DO 0",
-            f"SELECT * FROM app.{table} LIMIT 0",
-            "SELECT avg_row_length FROM information_schema.tables "
-            f"WHERE table_schema = 'app' AND table_name = '{table}'",
-        )
-        return row_bytes < 100_000_000 and f"a row of {table} has {row_bytes} bytes"
-
-    until(still_small)
 
 
 @pytest.mark.parametrize("mode", ["tables", "global", "none"])

@@ -68,6 +68,7 @@ class Proxy:
 
     def __init__(self, target_port: int) -> None:
         self.target_port, self.port = target_port, free_port()
+        self.rewrites: dict[bytes, bytes] = {}  # in clear traffic; each is padded with spaces
         self._listener = socket.create_server(("127.0.0.1", self.port))
         self._lock = threading.Lock()
         self._links: dict[Link, threading.Thread] = {}
@@ -184,6 +185,8 @@ class Proxy:
                     self._resumed.wait()
                 if link.silent:
                     continue
+                for old, new in self.rewrites.items():
+                    data = data.replace(old, new.ljust(len(old)))
                 fault, size = self._judge(link, direction, data)
                 receiver.sendall(data[:size])
                 if fault and fault.cuts:

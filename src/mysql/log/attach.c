@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "mysql/commits.h"
 #include "mysql/dump.h"
 #include "mysql/log/state.h"
 
@@ -76,8 +77,10 @@ static bool choose_server(struct source_log *log, bool *gap, struct error *err)
 
 static bool restart_at_head(struct source_log *log, const struct error *cause, struct error *err)
 {
+    /* A table that is created before the head must be in the survey. */
     if (!dump_pin_gtids(log->conn->client, &log->head, err) ||
-        !dump_find_anchor(log->source->options, log->conn->host, log->stop, &log->head, err))
+        !dump_find_anchor(log->source->options, log->conn->host, log->stop, &log->head, err) ||
+        !commits_await_head(log->conn, err))
         return false;
     bool had_position = log->has_position;
     pthread_mutex_lock(&log->mutex);
