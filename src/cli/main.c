@@ -1,11 +1,13 @@
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/fault.h"
 #include "base/log.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "mysql/source.h"
 
 static enum exit_status invoke(struct arguments *arguments)
 {
@@ -61,5 +63,8 @@ int main(int argc, char **argv)
         error_set(&err, ERROR_SETUP, "cannot write the result: %s", strerror(errno));
         status = output_failure(&err);
     }
+    /* OpenSSL's exit handler would free what they are using. */
+    if (mysql_source_left_threads())
+        _exit((int)status);
     return (int)status;
 }

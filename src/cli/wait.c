@@ -65,7 +65,7 @@ static enum exit_status conclude(const struct wait *wait, const struct checkpoin
     return ok ? STATUS_OK : STATUS_PROBLEM;
 }
 
-/* Neither a name lookup nor a connect to a silent server can be interrupted, so only an exit keeps
+/* A lookup of the warehouse's name cannot be interrupted, so only an exit is sure to keep
  * the time-out. Nothing is being written. */
 static void *enforce_timeout(void *context)
 {

@@ -6,7 +6,7 @@
 #include "mysql/client_private.h"
 
 enum {
-    CONNECT_TIMEOUT_S = 10, /* a stop cannot interrupt a connect, so this bounds a shutdown */
+    CONNECT_TIMEOUT_S = 10,
     MAX_PACKET_BYTES = 1 << 30,
     CODE_ACCOUNT_LOCKED = 3118,
 };
@@ -198,14 +198,10 @@ static bool fail_to_connect(struct client *client, const struct source_options *
 static bool log_in(struct client *client, const struct source_options *options,
                    const struct endpoint *host, struct error *err)
 {
-    if (stop_is_raised(client->stop))
-        return client_fail(client, err);
     set_options(client->mysql, options);
-    /* A NULL password would be taken from the environment. */
-    const char *password = options->password ? options->password : "";
-    if (!mysql_real_connect(client->mysql, host->host, options->user, password, NULL, host->port,
-                            NULL, CLIENT_MULTI_RESULTS))
-        return fail_to_connect(client, options, err);
+    if (stop_is_raised(client->stop) || !client_connect(client, options, host))
+        return stop_is_raised(client->stop) ? client_fail_with(client, 0, "", err)
+                                            : fail_to_connect(client, options, err);
     client->ticket = stop_watch(client->stop, client_socket(client));
     return true;
 }

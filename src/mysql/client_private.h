@@ -29,5 +29,9 @@ struct client {
 bool client_fail_with(struct client *client, unsigned code, const char *message, struct error *err);
 bool client_fail(struct client *client, struct error *err);
 
+/* Logs in, with the options already set. If the stop ends that, client->mysql becomes NULL. */
+MUST_CHECK bool client_connect(struct client *client, const struct source_options *options,
+                               const struct endpoint *host);
+
 /* Only while the connection is sound: the libraries close it after a failure. */
 int client_socket(const struct client *client);

@@ -1,10 +1,12 @@
 #include "mysql/conn.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/mem.h"
 #include "mysql/copier.h"
 #include "mysql/dump.h"
+#include "mysql/hosts.h"
 
 struct source_conn *conn_open_host(struct mysql_source *source, size_t host, struct stop *stop,
                                    struct error *err)
@@ -19,20 +21,54 @@ struct source_conn *conn_open_host(struct mysql_source *source, size_t host, str
     return conn;
 }
 
+struct source_conn *conn_open_best(struct mysql_source *source, struct stop *stop,
+                                   struct error *err)
+{
+    struct hosts hosts = hosts_ask(source, PATIENCE_FOR_PRIMARY, stop);
+    struct source_conn *conn = hosts_take_best(&hosts, err);
+    hosts_free(&hosts);
+    return conn;
+}
+
+void conn_pin(struct mysql_source *source, const struct source_conn *conn)
+{
+    struct pin pin = {0};
+    if (conn) {
+        pin.host = (size_t)(conn->host - source->options->hosts);
+        (void)snprintf(pin.server, sizeof pin.server, "%s", client_server(conn->client)->identity);
+    }
+    pthread_mutex_lock(&source->mutex);
+    source->pin = pin;
+    pthread_mutex_unlock(&source->mutex);
+}
+
+static struct pin read_pin(struct mysql_source *source)
+{
+    pthread_mutex_lock(&source->mutex);
+    struct pin pin = source->pin;
+    pthread_mutex_unlock(&source->mutex);
+    return pin;
+}
+
+bool conn_check_pin(const struct source_conn *conn, struct error *err)
+{
+    struct pin pin = read_pin(conn->source);
+    const struct server_info *server = client_server(conn->client);
+    return strcmp(server->identity, pin.server) == 0 ||
+           error_set(err, ERROR_RETRY, "%s is not the server whose binlog is being read",
+                     server->address);
+}
+
 struct source_conn *conn_open(struct source *source, struct stop *stop, struct error *err)
 {
     struct mysql_source *mysql = (struct mysql_source *)source;
-    size_t count = mysql->options->host_count;
-    size_t first = mysql->host;
-    for (size_t i = 0; i < count; i++) {
-        struct error failure;
-        struct source_conn *conn = conn_open_host(mysql, (first + i) % count, stop, &failure);
-        if (conn)
-            return conn;
-        /* A refusal tells the operator more than a silence does. */
-        if (i == 0 || (err->kind == ERROR_RETRY && failure.kind != ERROR_RETRY))
-            *err = failure;
-    }
+    struct pin pin = read_pin(mysql);
+    if (!pin.server[0])
+        return conn_open_best(mysql, stop, err);
+    struct source_conn *conn = conn_open_host(mysql, pin.host, stop, err);
+    if (!conn || conn_check_pin(conn, err))
+        return conn;
+    conn_close(conn);
     return NULL;
 }
 
@@ -42,6 +78,7 @@ void conn_close(struct source_conn *conn)
         return;
     copier_free(conn->copier);
     client_close(conn->client);
+    stop_free(conn->own_stop);
     free(conn);
 }
 

@@ -57,7 +57,7 @@ static bool read_same_table(struct source_conn *conn, const struct schema *schem
 
 struct copier *copier_join(struct source_conn *conn, const struct copy *copy, struct error *err)
 {
-    struct copier *copier = copier_of(conn, err);
+    struct copier *copier = conn_check_pin(conn, err) ? copier_of(conn, err) : NULL;
     if (!copier || (copier->schema == copy->schema && strcmp(copier->start, copy->start) == 0))
         return copier;
     struct position start = {0};

@@ -143,6 +143,17 @@ static bool read_purged(struct inquiry *q, struct gtid_set *out, struct error *e
     return gtid_set_parse(out, text, err);
 }
 
+/* The anchor is in the last transaction read, so a purge that took its file took all that was read.
+ * If the server still has some of those GTIDs, it has given them to other transactions. */
+static bool reuses_gtids(const struct inquiry *q, const struct gtid_set *purged)
+{
+    const struct position *position = q->position;
+    const char *oldest = q->files.row_count ? result_text(&q->files, 0, 0) : NULL;
+    return oldest && position->anchor.file[0] && strcmp(position->server, q->head.server) == 0 &&
+           position_compare_places(position->anchor.file, 0, oldest, 0) < 0 &&
+           !gtid_set_has_all(purged, &position->gtids);
+}
+
 static bool check_not_purged(struct inquiry *q, struct error *err)
 {
     struct gtid_set purged = {0};
@@ -155,6 +166,10 @@ static bool check_not_purged(struct inquiry *q, struct error *err)
         error_detail(err, "Its binlog starts after %.400s.", buffer_text(&shown));
         buffer_free(&shown);
         ok = error_hint(err, KEEP_LONGER);
+    } else if (ok && reuses_gtids(q, &purged)) {
+        was_reset(q, err);
+        ok = error_detail(err, "File \"%s\" is gone, but its transactions do not count as purged.",
+                          q->position->anchor.file);
     }
     gtid_set_free(&purged);
     return ok;

@@ -15,8 +15,10 @@
 static void source_free(struct source *base)
 {
     struct mysql_source *source = (struct mysql_source *)base;
-    if (source)
-        flush_gate_free(source->gate);
+    if (!source)
+        return;
+    flush_gate_free(source->gate);
+    pthread_mutex_destroy(&source->mutex);
     free(source);
 }
 
@@ -83,6 +85,7 @@ struct source *mysql_source_new(const struct source_options *options)
     struct mysql_source *source = mem_new(1, sizeof *source);
     source->base.ops = &ops;
     source->options = options;
+    pthread_mutex_init(&source->mutex, NULL);
     source->gate = flush_gate_new();
     return &source->base;
 }
@@ -90,4 +93,9 @@ struct source *mysql_source_new(const struct source_options *options)
 const char *mysql_source_library(void)
 {
     return client_library();
+}
+
+bool mysql_source_left_threads(void)
+{
+    return client_left_threads();
 }

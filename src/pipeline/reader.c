@@ -8,7 +8,7 @@
 
 enum {
     SPILL_AT_BYTES = 4 * 1024 * 1024,
-    RETRY_MAX_MS = 2000,
+    RETRY_MAX_MS = 1000,
 };
 
 struct reader {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lab import Failure, Lab, installs
 
-from . import report, stalls
+from . import outages, report, stalls
 from .backlog import Backlog
 from .cascades import Cascades
 from .snapshot import Snapshot
@@ -20,6 +20,7 @@ WORKLOADS: dict[str, type[Workload]] = {
 
 # These have no baseline, run only when asked for, and return their own report.
 TRIALS = {
+    "outages": outages.trial,
     "stalls": stalls.run,
 }
 

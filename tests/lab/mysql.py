@@ -36,6 +36,7 @@ class MySQL:
 
     def __init__(self, home: Path, version: str | None, options: Sequence[str]) -> None:
         program = installs.mysqld(version)
+        self.release = version
         self.bin, self.home, self.port = program.parent, home, free_port()
         self.log, self.socket = Path(f"{home}.log"), Path(f"{home}.sock")
         self.url = f"mysql://cdc:{PASSWORD}@127.0.0.1:{self.port}"
@@ -193,10 +194,12 @@ class MySQL:
             *(f"DROP DATABASE {quote(name, '`')}" for name in self.databases()),
             *(f"DROP {account}" for account in self._accounts() - self._first_accounts),
             *GRANTS,
-            "RESET BINARY LOGS AND GTIDS" if self.version >= (8, 2) else "RESET MASTER",
-            "SET sql_log_bin = 1",
-            "CREATE DATABASE app CHARSET utf8mb4",
         )
+        self.reset_binlog()
+        self.sql("CREATE DATABASE app CHARSET utf8mb4")
+
+    def reset_binlog(self) -> None:
+        self.sql("RESET BINARY LOGS AND GTIDS" if self.version >= (8, 2) else "RESET MASTER")
 
     def purge(self) -> None:
         """Remove every binlog file but the newest."""

@@ -8,6 +8,7 @@
 #include "mysql/check/grants.h"
 #include "mysql/check/settings.h"
 #include "mysql/check/tables.h"
+#include "mysql/hosts.h"
 
 enum {
     OLDEST_VERSION = 50700,
@@ -111,14 +112,30 @@ static bool check_host(const struct source_options *options, const struct endpoi
     return !exam.lost;
 }
 
+/* Returns whether any host answered. A silent one among several must not delay the start. */
+static bool check_hosts(struct mysql_source *source, struct stop *stop, struct report *report)
+{
+    const struct source_options *options = source->options;
+    if (options->host_count == 1)
+        return check_host(options, options->hosts, false, stop, report);
+    struct hosts hosts = hosts_ask(source, PATIENCE_FOR_ANY, stop);
+    bool answered = false;
+    for (size_t i = 0; i < hosts.count; i++) {
+        struct host *host = &hosts.all[i];
+        conn_close(host_take(host));
+        if (host->silent)
+            add_unconnected(report, &host->failure);
+        else
+            answered |= check_host(options, &options->hosts[i], answered, stop, report);
+    }
+    hosts_free(&hosts);
+    return answered;
+}
+
 void check_source(struct source *source, struct stop *stop, struct report *report)
 {
-    const struct source_options *options = ((struct mysql_source *)source)->options;
     struct finding *earlier = report->last;
-    bool answered = false;
-    for (size_t i = 0; i < options->host_count; i++)
-        answered |= check_host(options, &options->hosts[i], answered, stop, report);
-    if (!answered)
+    if (!check_hosts((struct mysql_source *)source, stop, report))
         return;
     /* One host is enough. */
     for (struct finding *at = earlier ? earlier->next : report->first; at; at = at->next) {

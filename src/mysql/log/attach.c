@@ -5,73 +5,109 @@
 #include "base/mem.h"
 #include "mysql/commits.h"
 #include "mysql/dump.h"
+#include "mysql/hosts.h"
 #include "mysql/log/state.h"
 
 /* What the hosts said, when none continues from the position. */
 struct search {
-    struct source_conn *first; /* the first that answered; its gap is `gap` */
+    struct host *first; /* the best with a gap, which is `gap` */
     struct error gap;
-    bool may_change; /* one is only behind, or did not answer */
+    bool may_change; /* one is only behind, was passed over, or did not answer */
+    bool hurried;    /* one was not waited for */
 };
 
-static struct source_conn *find_continuation(struct source_log *log, struct search *search,
-                                             struct error *err)
+enum preference {
+    PREFER_SAME_SERVER,
+    PREFER_CURRENT,
+    PREFER_UNREAD, /* superseded, but it may bridge what the others have purged */
+    PREFER_NEVER,
+};
+
+static enum preference preference_of(const struct source_log *log, const struct host *host)
 {
-    const struct source_options *options = log->source->options;
-    size_t first_host = log->source->host;
-    for (size_t i = 0; i < options->host_count; i++) {
-        struct source_conn *conn =
-            conn_open_host(log->source, (first_host + i) % options->host_count, log->stop, err);
-        bool behind = false;
-        if (conn && dump_continues(conn->client, options, conn->host, log->stop, &log->position,
-                                   &behind, err))
-            return conn;
-        bool gap = conn && err->kind == ERROR_GAP;
-        search->may_change = search->may_change || behind || !gap;
-        if (gap && !search->first) {
-            search->first = conn;
-            search->gap = *err;
-        } else if (conn) {
-            conn_close(conn);
-        }
+    if (!host->conn)
+        return PREFER_NEVER;
+    if (host->superseded_by)
+        return position_covers(&log->position, &host->head) ? PREFER_NEVER : PREFER_UNREAD;
+    bool same = strcmp(host->head.server, log->position.server) == 0;
+    return same ? PREFER_SAME_SERVER : PREFER_CURRENT;
+}
+
+static bool continues(struct source_log *log, struct host *host, struct search *search,
+                      struct error *err)
+{
+    const struct source_conn *conn = host->conn;
+    bool behind = false;
+    if (dump_continues(conn->client, log->source->options, conn->host, log->stop, &log->position,
+                       &behind, err))
+        return true;
+    bool gap = err->kind == ERROR_GAP;
+    search->may_change = search->may_change || behind || !gap;
+    if (gap && !search->first && !host->superseded_by) {
+        search->first = host;
+        search->gap = *err;
     }
+    return false;
+}
+
+static struct source_conn *find_continuation(struct source_log *log, struct hosts *hosts,
+                                             struct search *search, struct error *err)
+{
+    struct host *end = hosts->all + hosts->count;
+    bool answered = false;
+    for (const struct host *host = hosts->all; host < end; host++) {
+        answered = answered || host->conn;
+        search->hurried = search->hurried || host->silent;
+        search->may_change = search->may_change || preference_of(log, host) == PREFER_NEVER;
+    }
+    if (!answered)
+        return hosts_take_best(hosts, err);
+    for (enum preference preference = PREFER_SAME_SERVER; preference < PREFER_NEVER; preference++)
+        for (struct host *host = hosts->all; host < end; host++)
+            if (preference_of(log, host) == preference && continues(log, host, search, err))
+                return host_take(host);
+    if (search->first)
+        *err = search->gap;
+    else if (err->kind == ERROR_GAP) /* only of a superseded host */
+        err->kind = ERROR_RETRY;
     return NULL;
 }
 
-static bool still_hoping(struct source_log *log, const struct search *search)
+static bool is_wait_over(const struct source_log *log)
 {
-    int64_t now_ms = clock_monotonic_ms();
-    if (!log->behind_since_ms)
-        log->behind_since_ms = now_ms;
-    return search->may_change &&
-           now_ms - log->behind_since_ms < log->source->options->failover_wait_ms;
+    return log->behind_since_ms &&
+           clock_monotonic_ms() - log->behind_since_ms >= log->source->options->failover_wait_ms;
 }
 
-/* Sets log->conn, and *gap if that server does not continue from the position. */
+/* Sets log->conn, and *gap if that server does not continue from the position. No gap is declared
+ * for want of a host that was only slow to answer. */
 static bool choose_server(struct source_log *log, bool *gap, struct error *err)
 {
-    if (!log->has_position || log->unreadable) {
-        *gap = true;
-        struct error cause = log->last_strike;
-        log->conn = conn_open(&log->source->base, log->stop, err);
-        if (log->conn)
-            *err = cause;
-        return log->conn != NULL;
-    }
     struct search search = {0};
-    log->conn = find_continuation(log, &search, err);
+    struct hosts hosts =
+        hosts_ask(log->source, is_wait_over(log) ? PATIENCE_FOR_ALL : PATIENCE_FOR_ANY, log->stop);
+    log->conn = find_continuation(log, &hosts, &search, err);
     if (!log->conn && search.first) {
-        *err = search.gap;
-        *gap = !still_hoping(log, &search);
+        if (!log->behind_since_ms)
+            log->behind_since_ms = clock_monotonic_ms();
+        *gap = !search.hurried && (!search.may_change || is_wait_over(log));
         if (*gap) {
-            log->conn = search.first;
-            return true;
+            log->conn = host_take(search.first);
+        } else {
+            err->kind = ERROR_BUSY;
+            error_hint(err, "Waiting for it to catch up, or for another host.");
         }
-        err->kind = ERROR_BUSY;
-        error_hint(err, "Waiting for it to catch up, or for another host.");
     }
-    if (search.first)
-        conn_close(search.first);
+    hosts_free(&hosts);
+    return log->conn != NULL;
+}
+
+/* For a log that has no position to continue from. */
+static bool choose_afresh(struct source_log *log, struct error *err)
+{
+    log->conn = conn_open_best(log->source, log->stop, err);
+    if (log->conn)
+        *err = log->last_strike;
     return log->conn != NULL;
 }
 
@@ -143,14 +179,14 @@ static bool announce(struct source_log *log, bool moved, struct error *err)
 bool attach(struct source_log *log, struct error *err)
 {
     const struct source_options *options = log->source->options;
-    bool gap = false;
-    if (!choose_server(log, &gap, err))
+    bool gap = !log->has_position || log->unreadable;
+    if (gap ? !choose_afresh(log, err) : !choose_server(log, &gap, err))
         return false;
     struct error cause = *err;
     if (gap && log->has_position && options->hold_on_gap)
         return false;
     log->behind_since_ms = 0;
-    log->source->host = (size_t)(log->conn->host - options->hosts);
+    conn_pin(log->source, log->conn);
     log->registry.fold_case = client_server(log->conn->client)->fold_case;
     bool moved = strcmp(log->position.server, client_server(log->conn->client)->identity) != 0;
     position_free(&log->head);

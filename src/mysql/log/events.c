@@ -2,6 +2,18 @@
 #include "mysql/binlog/inflate.h"
 #include "mysql/log/state.h"
 
+enum {
+    FRESH_AFTER_MS = 100,
+    FRESH_WITHIN_MS = 2000,
+};
+
+/* A heartbeat carries no time. One that was there at once has lain in the socket for who knows how
+ * long, and so may one that took much more than its second. */
+static bool is_fresh(const struct source_log *log)
+{
+    return log->waited_ms >= FRESH_AFTER_MS && log->waited_ms <= FRESH_WITHIN_MS;
+}
+
 /* An event's header has only the low half of its offset, and a file can pass 4 GB. */
 static uint64_t widen(uint64_t from, uint32_t low)
 {
@@ -32,7 +44,7 @@ static bool read_place(struct source_log *log, const struct event *event, struct
         position_compare_places(log->file, log->offset, log->head.file, log->head.offset) >= 0;
     if (idle)
         log->strikes = 0;
-    return transaction_pass(log, idle ? clock_wall_us() : 0, err);
+    return transaction_pass(log, idle && is_fresh(log) ? clock_wall_us() : 0, err);
 }
 
 /* GTIDs were turned on, which starts a file: from here on the position can carry them. */

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "mysql/charset_lookup.h"
 #include "mysql/dump.h"
+#include "mysql/log/lookout.h"
 #include "mysql/log/state.h"
 
 enum {
@@ -60,6 +61,7 @@ struct source_log *log_new(struct source *source, const struct checkpoint *check
 
 void log_free(struct source_log *log)
 {
+    conn_pin(log->source, NULL);
     admissions_take(log, true);
     registry_clear(&log->registry);
     while (log->prepared)
@@ -92,16 +94,26 @@ static void note_failure(struct source_log *log, struct error *err)
     err->kind = ERROR_RETRY;
 }
 
+static void read_events(struct source_log *log, struct error *err)
+{
+    struct lookout *lookout = lookout_start(log);
+    for (bool ok = true; ok;) {
+        struct span event;
+        lookout_begin_wait(lookout);
+        ok = dump_next(log->conn->client, &event, err);
+        log->waited_ms = lookout_end_wait(lookout);
+        ok = ok && events_read(log, event, err);
+    }
+    lookout_finish(lookout, err);
+    note_failure(log, err);
+}
+
 void log_run(struct source_log *log, struct stop *stop, struct error *err)
 {
-    log->stop = stop;
+    log->stop = stop_new(stop);
     *err = (struct error){0};
-    if (attach(log, err)) {
-        struct span event;
-        while (dump_next(log->conn->client, &event, err) && events_read(log, event, err))
-            continue;
-        note_failure(log, err);
-    }
+    if (attach(log, err))
+        read_events(log, err);
     pthread_mutex_lock(&log->mutex);
     log->attached = false;
     pthread_mutex_unlock(&log->mutex);
@@ -111,4 +123,5 @@ void log_run(struct source_log *log, struct stop *stop, struct error *err)
     if (log->side)
         conn_close(log->side);
     log->conn = log->side = NULL;
+    stop_free(log->stop);
 }

@@ -58,7 +58,7 @@ struct source_log {
     struct mysql_source *source;
     struct listener listener;
 
-    /* The log's thread changes these under the mutex, and log_admit reads them under it. */
+    /* The log's thread changes these under the mutex, and other threads read them under it. */
     pthread_mutex_t mutex;
     bool attached;
     bool has_position;
@@ -74,6 +74,7 @@ struct source_log {
     char file[POSITION_FILE_BYTES]; /* where the last event ended */
     uint64_t offset;
     struct span event;    /* the one being read, as received */
+    int64_t waited_ms;    /* for that event */
     struct position head; /* the end of the binlog when it was opened */
 
     int64_t behind_since_ms;
