@@ -231,15 +231,11 @@ static const struct column *spare_column(const struct schema *schema)
     return best;
 }
 
-/* MySQL takes each listed value for an average share of the table. When that adds up to more than
- * the whole, it walks the index from its start, but only if the query needs nothing else. */
-static void add_spare_column(struct buffer *sql, const struct schema *schema,
-                             const struct key_order *order)
+/* If a query needs nothing but the key, MySQL may think it cheaper to walk the index from its
+ * start: 5.7 for wide rows, and later versions for a list of values. */
+static void add_spare_column(struct buffer *sql, const struct schema *schema)
 {
-    bool listed = false;
-    for (size_t i = 0; i < order->part_count; i++)
-        listed = listed || form_of(&schema->columns[schema->key[i]]) == FORM_LISTED;
-    const struct column *spare = listed ? spare_column(schema) : NULL;
+    const struct column *spare = spare_column(schema);
     if (!spare)
         return;
     buffer_add_text(sql, ", ");
@@ -255,7 +251,7 @@ bool key_range_add_split(struct buffer *sql, const struct schema *schema,
         buffer_add_text(sql, i ? ", " : "SELECT ");
         add_part_as_text(sql, &schema->columns[schema->key[i]]);
     }
-    add_spare_column(sql, schema, order);
+    add_spare_column(sql, schema);
     if (!add_from(sql, schema, (struct key_range){.lower = lower}, true, err))
         return false;
     for (size_t i = 0; i < order->part_count; i++) {
