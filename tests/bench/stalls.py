@@ -12,17 +12,14 @@ from . import report
 
 LOCKS = ["tables", "none", "global"]
 TABLES = {"keyed": "PRIMARY KEY", "one view": ""}
-OBSTACLE_SECONDS = 2.5
+OBSTACLE_SECONDS = 2
 READING_SECONDS = 0.5
 
 # What is under way when the copy begins, and what comes while it reads.
 CASES = {
     "Alone": ([], []),
-    "Long SELECT": ([f"SELECT SLEEP({OBSTACLE_SECONDS}) FROM app.t LIMIT 1"], []),
-    "Long write transaction": (
-        ["BEGIN", "INSERT INTO app.t VALUES (0, '')", f"DO SLEEP({OBSTACLE_SECONDS})", "ROLLBACK"],
-        [],
-    ),
+    "Long SELECT": (["SELECT SLEEP(600) FROM app.t LIMIT 1"], []),
+    "Long write transaction": (["BEGIN", "INSERT INTO app.t VALUES (0, '')", "DO SLEEP(600)"], []),
     "Waiting ALTER": ([], ["ALTER TABLE app.t COMMENT 'altered'"]),
 }
 
@@ -47,7 +44,7 @@ def longest_write(
     agent = Agent(
         lab, source.url, settings=f'snapshot = {{ lock = "{lock}"; max_rate = "4MB/s"; }};'
     )
-    sleeping = "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'"
+    sleeping = "SELECT id FROM information_schema.processlist WHERE state = 'User sleep'"
     seconds = []
     with source.connect() as writer, ThreadPoolExecutor() as pool:
 
@@ -60,7 +57,12 @@ def longest_write(
         until(lambda: not obstacle.done() and not source.sql(sleeping) and "no obstacle yet")
         with Repeat(write):
             agent.start()
-            obstacle.result()
+            try:
+                agent.wait_for_output("reading the binlog")
+                time.sleep(OBSTACLE_SECONDS if before else 0)
+            finally:
+                for (session,) in source.sql(sleeping):
+                    source.sql(f"KILL {session}")
             until(lambda: not is_reading(agent) and "the copy has not begun")
             time.sleep(READING_SECONDS)
             source.sql("DO 0", *during)
@@ -80,6 +82,6 @@ def run(lab: Lab, source: MySQL, say: Callable[[str], None]) -> str:
             say(" ".join(rows[-1]))
     title = (
         "The slowest of a stream of single-row inserts into a table that is being copied.\n"
-        f"The SELECT and the transaction last {OBSTACLE_SECONDS} s. One run of each case."
+        f"The SELECT and the transaction end {OBSTACLE_SECONDS} s after the stream starts."
     )
     return f"{title}\n\n{report.markdown(['Table', 'Lock', *CASES], rows)}"
