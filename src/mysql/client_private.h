@@ -35,3 +35,7 @@ MUST_CHECK bool client_connect(struct client *client, const struct source_option
 
 /* Only while the connection is sound: the libraries close it after a failure. */
 int client_socket(const struct client *client);
+
+/* Set while a large result flows. A server that is blocked on sending it does not notice an orderly
+ * close, and keeps its locks, so the connection is then closed by a reset. */
+void client_reset_on_close(struct client *client, bool reset);

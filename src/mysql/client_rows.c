@@ -163,6 +163,7 @@ struct client_rows *client_rows_open(struct client *client, const char *sql,
     rows->cells = mem_new(schema->column_count, sizeof *rows->cells);
     rows->values = mem_new(schema->column_count, sizeof *rows->values);
     client->last_errno = 0;
+    client_reset_on_close(client, true);
     rows->flowing = (mysql_stmt_prepare(rows->statement, sql, strlen(sql)) == 0 &&
                      mysql_stmt_execute(rows->statement) == 0) ||
                     fail(rows, err);
@@ -298,6 +299,7 @@ bool client_rows_next(struct client_rows *rows, const struct value **row, struct
     *row = NULL;
     int status = mysql_stmt_fetch(rows->statement);
     if (status == MYSQL_NO_DATA) {
+        client_reset_on_close(rows->client, false);
         rows->flowing = false;
         return true;
     }

@@ -5,6 +5,12 @@
 #include "base/mem.h"
 #include "mysql/client_private.h"
 
+void client_reset_on_close(struct client *client, bool reset)
+{
+    struct linger linger = {.l_onoff = reset};
+    setsockopt(client_socket(client), SOL_SOCKET, SO_LINGER, &linger, sizeof linger);
+}
+
 static bool pass_rows(struct client *client, MYSQL_RES *rows, cells_consumer *consume,
                       void *context, struct error *err)
 {
@@ -27,6 +33,7 @@ bool client_stream(struct client *client, const char *sql, cells_consumer *consu
                    struct error *err)
 {
     client->last_errno = 0;
+    client_reset_on_close(client, true);
     MYSQL_RES *rows = mysql_real_query(client->mysql, sql, strlen(sql)) == 0
                           ? mysql_use_result(client->mysql)
                           : NULL;
@@ -34,5 +41,7 @@ bool client_stream(struct client *client, const char *sql, cells_consumer *consu
         return client_fail(client, err);
     bool ok = pass_rows(client, rows, consume, context, err);
     mysql_free_result(rows);
+    if (ok)
+        client_reset_on_close(client, false);
     return ok;
 }

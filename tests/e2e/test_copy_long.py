@@ -95,9 +95,9 @@ def test_ranges_are_even_and_read_through_the_index(source, agent):
     agent.sql(RECORD_RANGES)
     for name, (columns, values, key) in KEYS.items():
         source.sql(
-            f"CREATE TABLE app.{name} ({columns}, pad LONGBLOB, PRIMARY KEY ({key})) "
+            f"CREATE TABLE app.{name} ({columns}, pad LONGBLOB NOT NULL, PRIMARY KEY ({key})) "
             "STATS_AUTO_RECALC = 0",
-            f"INSERT INTO app.{name} SELECT {values}, NULL FROM {numbers(ROWS)}",
+            f"INSERT INTO app.{name} SELECT {values}, '' FROM {numbers(ROWS)}",
         )
         make_rows_look_huge(source, name, per_range=400)
     if not source.mariadb:
@@ -166,6 +166,16 @@ def test_a_read_gives_way_to_ddl(source, postgres, new_agent, key):
         agent.configure(settings="")
         agent.catch_up()
     require_equal(source, agent)
+
+
+def test_a_read_that_is_given_up_keeps_no_lock(source, new_agent):
+    fill_beyond_the_sockets(source, "")
+    agent = new_agent("app.*", rate("100kB"))
+    agent.start()
+    blocked = "SELECT 1 FROM information_schema.processlist WHERE command = 'Execute' AND time > 1"
+    until(lambda: not source.sql(blocked) and "no read waits for the agent")
+    agent.stop()
+    alter(source)
 
 
 def test_verify_gives_way_to_ddl(source, agent, new_agent):
