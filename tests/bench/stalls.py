@@ -58,7 +58,7 @@ def longest_write(
         with Repeat(write):
             agent.start()
             try:
-                agent.wait_for_output("reading the binlog")
+                until(lambda: not (is_reading(agent) or "t waits" in agent.output()) and "no copy")
                 time.sleep(OBSTACLE_SECONDS if before else 0)
             finally:
                 for (session,) in source.sql(sleeping):
@@ -82,6 +82,6 @@ def run(lab: Lab, source: MySQL, say: Callable[[str], None]) -> str:
             say(" ".join(rows[-1]))
     title = (
         "The slowest of a stream of single-row inserts into a table that is being copied.\n"
-        f"The SELECT and the transaction end {OBSTACLE_SECONDS} s after the stream starts."
+        f"The SELECT and the transaction end {OBSTACLE_SECONDS} s after the copy's first try."
     )
     return f"{title}\n\n{report.markdown(['Table', 'Lock', *CASES], rows)}"
