@@ -34,6 +34,7 @@ bool error_set(struct error *err, enum error_kind kind, const char *format, ...)
     va_end(arguments);
     err->kind = kind;
     err->table_id = 0;
+    err->denied = false;
     err->detail[0] = err->hint[0] = '\0';
     return false;
 }

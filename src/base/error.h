@@ -23,6 +23,7 @@ enum error_kind {
 struct error {
     enum error_kind kind;
     uint32_t table_id; /* The table at fault, where a sink knows it; else 0. */
+    bool denied;       /* The source refused for want of a grant. */
     char message[512];
     char detail[512];
     char hint[512];

@@ -51,6 +51,7 @@ static enum exit_status dispatch(struct arguments *arguments)
 int main(int argc, char **argv)
 {
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
 
     struct error err;
     struct arguments arguments;

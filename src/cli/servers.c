@@ -1,11 +1,11 @@
 #include "cli/servers.h"
 
+#include "config/password.h"
 #include "mysql/source.h"
 #include "warehouse/warehouse.h"
 
 enum {
     SCHEME_MYSQL,
-    SINK_TIMEOUT_MS = 30000,
 };
 
 const struct url_scheme servers_schemes[] = {
@@ -23,7 +23,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .hosts = settings->source.hosts,
         .host_count = settings->source.host_count,
         .user = settings->source.user,
-        .password = settings->source.password,
+        .password = password_secret(settings->source.password, settings->source_password_file),
         .tls_mode = (enum tls_mode)settings->tls_mode,
         .tls_ca_file = settings->tls_ca_file,
         .tls_cert_file = settings->tls_cert_file,
@@ -39,10 +39,11 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .stream = settings->stream,
         .schema_policy = (enum schema_policy)settings->on_schema_change,
         .url = settings->warehouse.text,
-        .password = settings->warehouse_password,
+        .password =
+            password_secret(settings->warehouse_password, settings->warehouse_password_file),
         .batch_bytes = (uint64_t)settings->batch_bytes,
         .takeover_ms = settings->takeover_after_ms,
-        .timeout_ms = SINK_TIMEOUT_MS,
+        .timeout_ms = settings->warehouse_timeout_ms,
     };
     servers->source = source_makers[settings->source.scheme](&servers->source_options);
     servers->sink = settings->warehouse.text ? warehouse_new(&servers->sink_options) : NULL;

@@ -6,11 +6,8 @@
 
 #include "config/assign.h"
 #include "config/file.h"
+#include "config/password.h"
 #include "config/text.h"
-
-enum {
-    MAX_PASSWORD_BYTES = 16 << 10, /* room for a cloud provider's token */
-};
 
 static const struct setting_value *value_of(const struct settings *settings, const char *name)
 {
@@ -90,32 +87,24 @@ static bool is_overridden(const struct settings_request *request, const char *na
 struct credential {
     const char *url_setting;
     const char *file_setting;
-    const char *file;
+    const char **file; /* set to NULL if it is passed over */
     bool in_url;
 };
 
 static bool read_password(struct settings *settings, const struct settings_request *request,
                           struct credential credential, const char **out, struct error *err)
 {
-    if (!credential.file || (credential.in_url && is_overridden(request, credential.url_setting)))
+    if (credential.in_url && is_overridden(request, credential.url_setting))
+        *credential.file = NULL;
+    if (!*credential.file)
         return true;
     if (credential.in_url) {
         error_set(err, ERROR_USAGE, "%s holds a password too", credential.url_setting);
         error_hint(err, "Keep only one of them.");
         return blame(settings, credential.file_setting, err);
     }
-    char *text = text_read_file(&settings->arena, credential.file, MAX_PASSWORD_BYTES, err);
-    if (!text)
-        return blame(settings, credential.file_setting, err);
-    size_t size = strcspn(text, "\n");
-    if (size == 0 || text[size + strspn(text + size, "\n")]) {
-        error_set(err, ERROR_USAGE, "\"%s\" must hold the password alone, on its first line",
-                  credential.file);
-        return blame(settings, credential.file_setting, err);
-    }
-    text[size] = '\0';
-    *out = text;
-    return true;
+    *out = password_read(&settings->arena, *credential.file, err);
+    return *out || blame(settings, credential.file_setting, err);
 }
 
 static bool check_readable(const struct settings *settings, const char *name, const char *path,
@@ -137,7 +126,7 @@ static bool prepare_source(struct settings *settings, const struct settings_requ
         return blame(settings, has_cert ? "source.tls.cert_file" : "source.tls.key_file", err);
     }
     struct credential credential = {"source.url", "source.password_file",
-                                    settings->source_password_file,
+                                    &settings->source_password_file,
                                     settings->source.password != NULL};
     return read_password(settings, request, credential, &settings->source.password, err) &&
            check_readable(settings, "source.tls.ca_file", settings->tls_ca_file, err) &&
@@ -149,7 +138,7 @@ static bool prepare_warehouse(struct settings *settings, const struct settings_r
                               struct error *err)
 {
     struct credential credential = {"warehouse.url", "warehouse.password_file",
-                                    settings->warehouse_password_file,
+                                    &settings->warehouse_password_file,
                                     settings->warehouse.has_password};
     return read_password(settings, request, credential, &settings->warehouse_password, err);
 }

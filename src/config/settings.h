@@ -62,6 +62,7 @@ struct settings {
     struct conninfo warehouse;
     const char *warehouse_password_file;
     const char *warehouse_password;
+    int64_t warehouse_timeout_ms;
     struct patterns tables;
     struct patterns exclude_tables;
     int64_t on_gap;           /* enum gap_policy */

@@ -63,6 +63,8 @@ const struct setting setting_table[] = {
     {"warehouse.url", SETTING_CONNINFO, FIELD(warehouse), .required_by = PART_WAREHOUSE,
      .flag = "--warehouse", .variable = "TAILRACE_WAREHOUSE"},
     {"warehouse.password_file", SETTING_PATH, FIELD(warehouse_password_file)},
+    {"warehouse.timeout", SETTING_DURATION, FIELD(warehouse_timeout_ms), .fallback = "30s",
+     .min = 3 * SECONDS, .max = 3600 * SECONDS},
     {"tables", SETTING_PATTERNS, FIELD(tables), .min = 1, .required_by = PART_TABLES,
      .flag = "--tables", .variable = "TAILRACE_TABLES"},
     {"exclude_tables", SETTING_PATTERNS, FIELD(exclude_tables), .fallback = ""},

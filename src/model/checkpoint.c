@@ -140,7 +140,7 @@ static void unpack_copy(struct fields fields, struct arena *scratch, struct copy
 void table_pack(const struct table *table, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
-    msgpack_pack_array(&packer, 13);
+    msgpack_pack_array(&packer, 14);
     msgpack_pack_uint64(&packer, table->id);
     pack_text(&packer, table->db);
     pack_text(&packer, table->name);
@@ -153,6 +153,7 @@ void table_pack(const struct table *table, struct buffer *out)
     pack_text(&packer, table->reason);
     pack_text(&packer, table->error);
     msgpack_pack_uint64(&packer, table->retry);
+    msgpack_pack_uint64(&packer, table->denied);
     pack_schema(&packer, table->contract);
 }
 
@@ -176,6 +177,7 @@ struct table *table_unpack(struct span bytes, struct error *err)
     table->reason = mem_strdup(fields_optional_text(&fields, &scratch));
     table->error = mem_strdup(fields_optional_text(&fields, &scratch));
     table->retry = fields_unsigned(&fields, 1);
+    table->denied = (enum denier)fields_unsigned(&fields, DENIED_BY_SINK);
     table->contract = fields_schema(&fields);
     arena_free(&scratch);
     msgpack_zone_free(zone);

@@ -29,6 +29,13 @@ struct copy {
     bool parked_only;
 };
 
+/* Which server withholds a right that a failed table needs. */
+enum denier {
+    DENIED_BY_NONE,
+    DENIED_BY_SOURCE,
+    DENIED_BY_SINK,
+};
+
 struct table {
     uint32_t id; /* never 0, and never used again in the stream */
     char *db;
@@ -42,6 +49,7 @@ struct table {
     char *reason;    /* why it is, or last was, copied */
     char *error;     /* TABLE_FAILED: the cause and the remedy */
     bool retry;      /* TABLE_FAILED: a restart or a change at the source may mend it */
+    enum denier denied;
     /* While it is not streaming: the schema that its readers last saw, or NULL. */
     struct schema *contract;
 

@@ -24,9 +24,9 @@ enum schema_policy {
 struct sink_options {
     const char *stream;
     const char *url;
-    const char *password; /* or NULL */
+    struct secret password;
     uint64_t batch_bytes; /* the most memory for buffered changes */
-    int64_t timeout_ms;   /* a server that acknowledges nothing for this long is dead */
+    int64_t timeout_ms;   /* a connection that is silent for this long is dead */
     int64_t takeover_ms;  /* a standby replaces an agent that is silent for this long */
     enum schema_policy schema_policy;
 };
@@ -79,12 +79,16 @@ struct sink_ops {
     bool (*take_requests)(struct sink_conn *conn, struct request **out, size_t *count,
                           struct error *err);
 
+    /* Sets *remedy to a sentence with the grants that writing the table lacks, for the caller to
+     * free, or to NULL. Called between transactions. */
+    bool (*missing_rights)(struct sink_conn *conn, uint32_t table_id, char **remedy,
+                           struct error *err);
+
     /* An insert, update, delete, RECORD_TRUNCATE or RECORD_ALTER, for a published table. Versions
      * rise. In a table with a key, the rows of an update or a delete may have absent values
      * outside it; no other row has any. Absent means unchanged, and such an update of a missing row
      * does nothing. With no key, a missing row is ERROR_STALE, by the commit at the latest.
-     * ERROR_BUSY
-     * only from an alteration. */
+     * A table that stays locked is ERROR_BUSY. */
     bool (*apply)(struct sink_conn *conn, uint32_t table_id, const struct record *record,
                   int64_t version, struct error *err);
 
@@ -100,6 +104,10 @@ struct sink_ops {
     /* Hands back, in the order parked and in bounded memory, all bytes of any of the epochs. */
     bool (*unpark)(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
                    parked_consumer *consume, void *context, struct error *err);
+
+    /* Readies a published table for its parked changes. Then `unpark` waits only a moment for a
+     * lock, and reports their failures itself. */
+    bool (*resume)(struct sink_conn *conn, uint32_t table_id, struct error *err);
 
     /* Makes the table equal to its finished copy, with the copy's schema; later calls of `apply`
      * follow that schema. It keeps all that users made. */

@@ -4,6 +4,7 @@
  * stop fails it with ERROR_RETRY. After any failure, close the connection. */
 #pragma once
 
+#include "base/secret.h"
 #include "base/stop.h"
 #include "model/checkpoint.h"
 #include "model/filter.h"
@@ -35,7 +36,7 @@ struct source_options {
     const struct endpoint *hosts;
     size_t host_count;
     const char *user;
-    const char *password;
+    struct secret password;
     enum tls_mode tls_mode;
     const char *tls_ca_file;
     const char *tls_cert_file;

@@ -104,6 +104,7 @@ void catalog_hint_grant(struct client *client, const char *privilege, const char
     }
     error_hint(err, "Run GRANT %s ON %s TO %s;", privilege, object,
                at ? buffer_text(&account) : "this account");
+    err->denied = true;
     buffer_free(&account);
     arena_free(&arena);
 }
@@ -152,7 +153,9 @@ static bool query_catalog(struct reading *reading, const char *query, const char
     buffer_free(&sql);
     if (!ok)
         return catalog_blame_table(reading->client, name, err);
-    return out->row_count || error_set(err, ERROR_MISSING, "the catalog does not list the table");
+    /* It also hides a table whose grant has just been revoked. */
+    return out->row_count || (catalog_hold(reading->client, name, err) &&
+                              error_set(err, ERROR_STALE, "the catalog does not list the table"));
 }
 
 static char *read_definition(struct client *client, struct table_name name, struct error *err)

@@ -52,8 +52,13 @@ bool client_fail_with(struct client *client, unsigned code, const char *message,
     if (stop_is_raised(client->stop))
         return error_set(err, ERROR_RETRY, "stopped while waiting for MySQL at %s",
                          client->server.address);
-    return error_set(err, kind_of_code(code), "MySQL at %s: %s (error %u)", client->server.address,
-                     message, code);
+    error_set(err, kind_of_code(code), "MySQL at %s: %s (error %u)", client->server.address,
+              message, code);
+    if (code == ER_SPECIFIC_ACCESS_DENIED_ERROR &&
+        (strstr(message, "REPLICATION") || strstr(message, "BINLOG MONITOR")))
+        error_hint(err, "Run GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* for the account in "
+                        "source.url.");
+    return false;
 }
 
 bool client_fail(struct client *client, struct error *err)

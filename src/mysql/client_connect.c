@@ -65,7 +65,10 @@ bool client_connect(struct client *client, const struct source_options *options,
     login->port = host->port;
     login->user = mem_strdup(options->user);
     /* A NULL password would be taken from the environment. */
-    login->password = mem_strdup(options->password ? options->password : "");
+    struct arena arena = {0};
+    const char *password = secret_get(&options->password, &arena);
+    login->password = mem_strdup(password ? password : "");
+    arena_free(&arena);
     pthread_cond_init(&login->ended, NULL);
 
     pthread_mutex_lock(&mutex);

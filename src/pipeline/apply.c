@@ -56,7 +56,9 @@ static bool deliver(struct session *session, struct entry *entry, const struct r
 static bool can_rename(const struct session *session, const struct entry *entry,
                        struct table_name name)
 {
-    return entry->table->state == TABLE_STREAMING && !tables_by_name(session, name);
+    const struct table *table = entry->table;
+    bool only_waits = table->copy.parked_only && !tables_awaits_rename(table);
+    return (table->state == TABLE_STREAMING || only_waits) && !tables_by_name(session, name);
 }
 
 static bool keeps_contract(const struct session *session, const struct table *table,
@@ -81,9 +83,11 @@ static void note_renamed_over(struct session *session, struct table_name name, u
 static bool apply_alter(struct session *session, const struct record *record, struct span packed,
                         struct error *err)
 {
-    struct entry *entry = tables_by_epoch(session, record->epoch);
     struct table_name name = record->schema->name;
     bool renames = !table_name_equal(record->name, name);
+    if (renames)
+        tables_free_name(session, name);
+    struct entry *entry = tables_by_epoch(session, record->epoch);
     struct error breach;
     if (!entry) {
         tables_touch(session, record->name, CHANGED_AT_SOURCE);

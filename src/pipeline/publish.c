@@ -36,8 +36,9 @@ static bool write_all(struct session *session, struct entry *const *group, size_
                       struct error *err)
 {
     for (size_t i = 0; i < count; i++)
-        if (!group[i]->table->copy.parked_only &&
-            !session->sink->publish(session->conn, group[i]->table, err))
+        if (!(group[i]->table->copy.parked_only
+                  ? session->sink->resume(session->conn, group[i]->table->id, err)
+                  : session->sink->publish(session->conn, group[i]->table, err)))
             return false;
     return fault_pass(FAULT_PUBLICATION, err) && parking_replay(session, group, count, err);
 }

@@ -8,6 +8,7 @@
 #include "base/mem.h"
 #include "pipeline/apply.h"
 #include "pipeline/copies.h"
+#include "pipeline/denials.h"
 #include "pipeline/parking.h"
 #include "pipeline/tables.h"
 
@@ -75,6 +76,9 @@ static bool note_attached(struct session *session, struct segment *segment, stru
 static bool note_log_failure(struct session *session, const struct segment *segment,
                              struct error *err)
 {
+    /* What came before a transaction that cannot be held need not wait for it. */
+    if (segment->fatal && session->written && !session_commit(session, err))
+        return false;
     *err = *segment->failure;
     if (segment->fatal || stop_is_raised(session->stop))
         return false;
@@ -183,7 +187,7 @@ static bool turn(struct session *session, struct timers *timers, struct error *e
     int64_t now_ms = clock_monotonic_ms();
     if (now_ms - timers->requests_ms >= TICK_MS) {
         timers->requests_ms = now_ms;
-        if (!take_requests(session, err))
+        if (!take_requests(session, err) || !denials_review(session, err))
             return false;
     }
     if (!apply_batch(session, err))
@@ -265,8 +269,8 @@ static bool loop(struct session *session, struct history *history, struct error 
 static void defer_for_lock(struct session *session, struct entry *entry, const struct error *cause)
 {
     tables_defer(session, entry, session->checkpoint.version,
-                 "its schema change waits for a lock in the warehouse");
-    tables_try_later(entry, 0, "schema change", cause);
+                 "a change waits for a lock in the warehouse");
+    tables_try_later(entry, 0, "change", cause);
 }
 
 static void settle_history(struct session *session, struct history *history)

@@ -52,6 +52,7 @@ struct session {
     struct survey *survey; /* from the last connection, until the stream has reached it */
     struct outage log_outage;
     struct outage copy_outage;
+    int64_t denied_since_ms; /* since when the source has refused some table; or 0 */
 
     size_t copying; /* tables in that state */
     int64_t copies_due_ms;

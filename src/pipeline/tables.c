@@ -57,11 +57,25 @@ static void break_bond(struct session *session, uint64_t bond)
     }
 }
 
+bool tables_awaits_rename(const struct table *table)
+{
+    return table->copy.parked_only && table->contract &&
+           !table_name_equal(table->contract->name, table_name_of(table));
+}
+
+static void set_name(struct table *table, struct table_name name)
+{
+    mem_replace(&table->db, name.db);
+    mem_replace(&table->name, name.table);
+}
+
 /* Ends the table's copy, if it has one, and moves it to a state under an epoch. */
 static void move(struct session *session, struct entry *entry, enum table_state state,
                  uint64_t epoch)
 {
     struct table *table = entry->table;
+    if (state != TABLE_STREAMING && tables_awaits_rename(table))
+        set_name(table, table->contract->name);
     map_remove(&session->by_epoch, &table->epoch, sizeof table->epoch);
     if (table->state == TABLE_COPYING) {
         session->copying--;
@@ -83,6 +97,7 @@ static void move(struct session *session, struct entry *entry, enum table_state 
         table->schema = NULL;
     }
     mem_replace(&table->error, NULL);
+    table->denied = DENIED_BY_NONE;
     table->state = state;
     table->epoch = epoch;
     enter(session, entry);
@@ -107,10 +122,33 @@ static void remove_entry(struct session *session, struct entry *entry)
     free(map_remove(&session->by_id, &entry->table->id, sizeof entry->table->id));
 }
 
+/* The sink's table stays under its old name, and the new name gets a copy of its own. */
+static void give_up_rename(struct session *session, struct entry *entry)
+{
+    struct arena arena = {0};
+    struct table_name name = table_name_copy(&arena, table_name_of(entry->table));
+    tables_drop(session, entry);
+    tables_touch(session, name, "its rename could not wait for a lock in the warehouse");
+    arena_free(&arena);
+}
+
+void tables_free_name(struct session *session, struct table_name name)
+{
+    for (size_t i = 0; session->copying && i < session->checkpoint.table_count; i++) {
+        const struct table *table = session->checkpoint.tables[i];
+        if (tables_awaits_rename(table) && table_name_equal(table->contract->name, name))
+            give_up_rename(session, tables_at(session, i));
+    }
+}
+
 void tables_copy(struct session *session, struct entry *entry, const char *reason)
 {
     struct checkpoint *checkpoint = &session->checkpoint;
     struct table *table = entry->table;
+    if (tables_awaits_rename(table)) {
+        give_up_rename(session, entry);
+        return;
+    }
     if (reason && (table->published || table->copy.start))
         log_warn("%s.%s needs a new copy: %s", table->db, table->name, reason);
     if (reason)
@@ -121,6 +159,7 @@ void tables_copy(struct session *session, struct entry *entry, const char *reaso
 
 void tables_touch(struct session *session, struct table_name name, const char *reason)
 {
+    tables_free_name(session, name);
     struct entry *entry = tables_by_name(session, name);
     if (!entry) {
         struct table *table = table_new((uint32_t)++session->checkpoint.last_id, name);
@@ -177,8 +216,7 @@ void tables_alter(struct session *session, struct entry *entry, struct schema *s
     struct table *table = entry->table;
     schema_release(table->schema);
     table->schema = schema_hold(schema);
-    mem_replace(&table->db, schema->name.db);
-    mem_replace(&table->name, schema->name.table);
+    set_name(table, schema->name);
     tables_mark_dirty(session, entry);
 }
 
@@ -192,10 +230,16 @@ void tables_fail(struct session *session, struct entry *entry, const struct erro
                  bool retry)
 {
     struct table *table = entry->table;
+    if (tables_awaits_rename(table)) {
+        give_up_rename(session, entry);
+        return;
+    }
     char *text = error_text(cause); /* before the move, which frees a job's failure */
+    enum denier denied = cause->denied ? DENIED_BY_SOURCE : DENIED_BY_NONE;
     move(session, entry, TABLE_FAILED, 0);
     table->error = text;
     table->retry = retry;
+    table->denied = denied;
     log_error("%s.%s has failed, and the other tables go on: %s", table->db, table->name, text);
 }
 
@@ -206,8 +250,8 @@ void tables_drop(struct session *session, struct entry *entry)
         remove_entry(session, entry);
         return;
     }
-    log_warn("%s.%s is gone from the source; its rows are kept", table->db, table->name);
     move(session, entry, TABLE_DROPPED, 0);
+    log_warn("%s.%s is gone from the source; its rows are kept", table->db, table->name);
 }
 
 /* Only the source knows whether its names ignore letter case. */

@@ -36,6 +36,13 @@ void tables_touch(struct session *session, struct table_name name, const char *r
 void tables_defer(struct session *session, struct entry *entry, int64_t version,
                   const char *reason);
 
+/* Whether a rename is among its parked changes, so that the sink still has it under the name in
+ * its contract. Anything but their publication leaves it there, as a dropped table. */
+bool tables_awaits_rename(const struct table *table);
+
+/* Gives up the waiting rename, if any, that keeps this name in use in the sink. */
+void tables_free_name(struct session *session, struct table_name name);
+
 /* A change is being parked that does harm if the table's copy already holds it. */
 void tables_note_hazard(struct session *session, struct entry *entry);
 

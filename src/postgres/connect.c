@@ -44,6 +44,8 @@ static PGconn *start(const struct pg_options *options)
     char probe_s[24];
     (void)snprintf(timeout_ms, sizeof timeout_ms, "%" PRId64, options->timeout_ms);
     (void)snprintf(probe_s, sizeof probe_s, "%" PRId64, options->timeout_ms / 4000 + 1);
+    struct arena arena = {0};
+    const char *password = secret_get(&options->password, &arena);
     /* The URL overrides what comes before it, and is overridden by what follows. */
     const char *keys[] = {"fallback_application_name",
                           "keepalives_idle",
@@ -53,9 +55,11 @@ static PGconn *start(const struct pg_options *options)
                           "password",
                           "client_encoding",
                           NULL};
-    const char *values[] = {"tailrace",   probe_s,           probe_s, timeout_ms,
-                            options->url, options->password, "UTF8",  NULL};
-    return PQconnectStartParams(keys, values, 1);
+    const char *values[] = {"tailrace",   probe_s,  probe_s, timeout_ms,
+                            options->url, password, "UTF8",  NULL};
+    PGconn *conn = PQconnectStartParams(keys, values, 1);
+    arena_free(&arena);
+    return conn;
 }
 
 static bool await_socket(PGconn *conn, short events, int64_t timeout_ms, struct stop *stop,

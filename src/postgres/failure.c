@@ -41,8 +41,15 @@ bool pg_failure_to_connect(const PGconn *conn, struct error *err)
                       "Check the URL's host, port and TLS settings, and that the server is up.");
 }
 
-bool pg_failure_of_link(const PGconn *conn, struct error *err)
+bool pg_failure_is_refusal(const struct error *err)
 {
+    return err->kind == ERROR_SETUP || strstr(err->message, ":  53300"); /* no free connection */
+}
+
+bool pg_failure_of_link(const PGconn *conn, bool silent, struct error *err)
+{
+    if (silent)
+        return error_set(err, ERROR_RETRY, "the connection to PostgreSQL has gone silent");
     return set_first_line(err, ERROR_RETRY, "lost the connection to PostgreSQL",
                           PQerrorMessage(conn));
 }
@@ -53,10 +60,36 @@ static bool raised_by_user(const PGresult *result)
     return function && strcmp(function, "exec_stmt_raise") == 0;
 }
 
+/* A write that a quota or a read-only file system refuses has an SQLSTATE that blames the
+ * statement. */
+static bool is_storage_failure(const PGresult *result, const char *sqlstate)
+{
+    const char *file = PQresultErrorField(result, PG_DIAG_SOURCE_FILE);
+    return among(sqlstate, "53100") ||
+           (among(sqlstate, "XX000 42501") && file && strcmp(file, "md.c") == 0);
+}
+
+static void advise(const PGresult *result, const char *sqlstate, struct error *err)
+{
+    if (raised_by_user(result))
+        return;
+    if (is_storage_failure(result, sqlstate))
+        error_hint(err, "Make room on the warehouse's disk. Nothing is lost meanwhile.");
+    else if (among(sqlstate, "25006"))
+        error_hint(err, "Point warehouse.url at the primary, or turn "
+                        "default_transaction_read_only off there.");
+    else if (among(sqlstate, "22021"))
+        error_hint(err, "A utf8 column at the source holds such bytes, as when a long text was "
+                        "cut inside a character. Correct the row there, then run `tailrace "
+                        "resnapshot` for the table.");
+}
+
 static enum error_kind classify(const PGresult *result, const char *sqlstate, bool one_table)
 {
     /* Connection, read-only, rolled back, out of resources, shut down, I/O. */
     if (among(sqlstate, "08 25006 25P03 25P04 26 40 53 57 58") && !raised_by_user(result))
+        return ERROR_RETRY;
+    if (is_storage_failure(result, sqlstate) && !raised_by_user(result))
         return ERROR_RETRY;
     if (among(sqlstate, "55P03"))
         return one_table ? ERROR_BUSY : ERROR_RETRY;
@@ -74,7 +107,8 @@ static const char *safe_message(const PGresult *result, const char *sqlstate)
     bool nested = PQresultErrorField(result, PG_DIAG_CONTEXT) != NULL;
     if (raised_by_user(result))
         return "a trigger or function raised an exception";
-    if (message && among(sqlstate, "08 23 25 40 53 54 55 57 58"))
+    if (message &&
+        (among(sqlstate, "08 23 25 40 53 54 55 57 58") || is_storage_failure(result, sqlstate)))
         return message;
     if (message && !nested && among(sqlstate, "0A 21 26 27 2B 3F 42 44"))
         return message;
@@ -98,6 +132,7 @@ bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct e
     error_set(err, kind, "PostgreSQL: %s (SQLSTATE %s)", message, sqlstate);
     if (message != PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY))
         error_detail(err, "Its own words may quote a row; they are in the server's log.");
+    advise(result, sqlstate, err);
     if (kind != ERROR_RETRY)
         err->table_id = table_id;
     return false;

@@ -5,7 +5,10 @@
 #include "postgres/pg.h"
 
 bool pg_failure_to_connect(const PGconn *conn, struct error *err);
-bool pg_failure_of_link(const PGconn *conn, struct error *err);
+bool pg_failure_of_link(const PGconn *conn, bool silent, struct error *err);
 
 /* For a result that has an SQLSTATE. `table_id` is 0 unless the statement concerned one table. */
 bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct error *err);
+
+/* Whether a failure to connect came from a server that is up. */
+bool pg_failure_is_refusal(const struct error *err);

@@ -1,5 +1,5 @@
-/* The connection blocks, which bounds libpq's output buffer. That cannot deadlock a pipeline:
- * while libpq waits to write, it also takes in whatever the server sends. */
+/* Waiting for libpq's output to drain bounds its buffer. That cannot deadlock a pipeline, as the
+ * wait also takes in whatever the server sends. */
 #include "postgres/pg.h"
 
 #include <endian.h>
@@ -11,17 +11,19 @@
 #include "base/mem.h"
 #include "postgres/connect.h"
 #include "postgres/failure.h"
+#include "postgres/link.h"
 
 enum {
     FORMAT_BINARY = 1,
     OID_INT8 = 20,
     COPY_MESSAGE_BYTES = 256 * 1024,
+    FLUSH_BYTES = 64 * 1024,
 };
 
 struct pg {
-    PGconn *conn;
-    struct stop *stop;
+    struct pg_link link;
     int ticket;
+    size_t unflushed_bytes;
     bool broken;          /* libpq refused to queue something */
     struct buffer queued; /* a uint32_t table id for each result to come */
     struct map prepared;  /* SQL to statement name */
@@ -49,19 +51,28 @@ static const char SESSION_SQL[] =
     "  CASE WHEN pg_catalog.version() ~* 'windows|visual c|mingw' THEN '0' ELSE '1s' END)"
     ") AS ours (name, wanted) JOIN pg_catalog.pg_settings USING (name)";
 
+static bool start_session(struct pg *pg, int64_t timeout_ms, struct error *err)
+{
+    pg_send(pg, SESSION_SQL, PG_PARAMS(pg_int(timeout_ms), pg_int(timeout_ms / 4000 + 1)));
+    pg_send(pg, "SELECT pg_backend_pid(), (extract(epoch FROM now()) * 1e6)::int8", PG_NO_PARAMS);
+    PGresult *rows = pg_fetch(pg, err);
+    if (!rows)
+        return false;
+    pg->link.pid = pg_get_int(rows, 0, 0);
+    pg->link.opened_us = pg_get_int(rows, 0, 1);
+    PQclear(rows);
+    return true;
+}
+
 struct pg *pg_open(const struct pg_options *options, struct stop *stop, struct error *err)
 {
     PGconn *conn = pg_connect(options, stop, err);
     if (!conn)
         return NULL;
     struct pg *pg = mem_new(1, sizeof *pg);
-    pg->conn = conn;
-    pg->stop = stop;
     pg->ticket = stop_watch(stop, PQsocket(conn));
-    pg->broken = !PQenterPipelineMode(conn);
-    pg_send(pg, SESSION_SQL,
-            PG_PARAMS(pg_int(options->timeout_ms), pg_int(options->timeout_ms / 4000 + 1)));
-    if (pg_wait(pg, err))
+    pg->broken = !link_start(&pg->link, conn, options, stop) || !PQenterPipelineMode(conn);
+    if (start_session(pg, options->timeout_ms, err))
         return pg;
     pg_close(pg);
     return NULL;
@@ -71,8 +82,8 @@ void pg_close(struct pg *pg)
 {
     if (!pg)
         return;
-    PQfinish(pg->conn);
-    stop_unwatch(pg->stop, pg->ticket);
+    PQfinish(pg->link.conn);
+    stop_unwatch(pg->link.stop, pg->ticket);
     buffer_free(&pg->queued);
     buffer_free(&pg->failed_relation);
     map_free(&pg->prepared, free);
@@ -80,9 +91,15 @@ void pg_close(struct pg *pg)
     free(pg);
 }
 
+static bool flush(struct pg *pg)
+{
+    pg->unflushed_bytes = 0;
+    return link_flush(&pg->link);
+}
+
 static void note_queued(struct pg *pg, int accepted, uint32_t table_id)
 {
-    if (accepted)
+    if (accepted && (pg->unflushed_bytes < FLUSH_BYTES || flush(pg)))
         buffer_add(&pg->queued, &table_id, sizeof table_id);
     else
         pg->broken = true;
@@ -94,7 +111,7 @@ static void prepare_as(struct pg *pg, uint32_t table_id, const char *name, const
     Oid *types = arena_new(&pg->scratch, params.count, sizeof *types);
     for (size_t i = 0; i < params.count; i++)
         types[i] = params.items[i].kind == PG_PARAM_INT ? OID_INT8 : InvalidOid;
-    note_queued(pg, PQsendPrepare(pg->conn, name, sql, (int)params.count, types), table_id);
+    note_queued(pg, PQsendPrepare(pg->link.conn, name, sql, (int)params.count, types), table_id);
 }
 
 static const char *prepare(struct pg *pg, uint32_t table_id, const char *sql,
@@ -119,6 +136,7 @@ static int send_prepared(struct pg *pg, const char *name, struct pg_params param
         const struct pg_param *param = &params.items[i];
         values[i] = param->bytes;
         sizes[i] = (int)param->size;
+        pg->unflushed_bytes += param->size + sizeof(int64_t);
         formats[i] = param->kind != PG_PARAM_TEXT;
         if (param->kind == PG_PARAM_INT) {
             uint64_t big_endian = htobe64((uint64_t)param->integer);
@@ -126,7 +144,7 @@ static int send_prepared(struct pg *pg, const char *name, struct pg_params param
             sizes[i] = sizeof big_endian;
         }
     }
-    return PQsendQueryPrepared(pg->conn, name, (int)params.count, values, sizes, formats,
+    return PQsendQueryPrepared(pg->link.conn, name, (int)params.count, values, sizes, formats,
                                FORMAT_BINARY);
 }
 
@@ -134,9 +152,9 @@ void pg_send_for(struct pg *pg, uint32_t table_id, const char *sql, struct pg_pa
 {
     if (pg->broken)
         return;
-    int accepted = params.count
-                       ? send_prepared(pg, prepare(pg, table_id, sql, params), params)
-                       : PQsendQueryParams(pg->conn, sql, 0, NULL, NULL, NULL, NULL, FORMAT_BINARY);
+    int accepted = params.count ? send_prepared(pg, prepare(pg, table_id, sql, params), params)
+                                : PQsendQueryParams(pg->link.conn, sql, 0, NULL, NULL, NULL, NULL,
+                                                    FORMAT_BINARY);
     note_queued(pg, accepted, table_id);
     arena_reset(&pg->scratch);
 }
@@ -175,10 +193,10 @@ static bool fail(struct pg *pg, const PGresult *result, uint32_t table_id, struc
     }
     /* A skipped statement may have been a PREPARE. */
     map_free(&pg->prepared, free);
-    if (sqlstate)
+    if (sqlstate && !pg->link.silent)
         return pg_failure_of_statement(result, table_id, err);
     pg->broken = true;
-    return pg_failure_of_link(pg->conn, err);
+    return pg_failure_of_link(pg->link.conn, pg->link.silent, err);
 }
 
 static bool succeeded(const PGresult *result)
@@ -191,20 +209,20 @@ static bool collect(struct pg *pg, PGresult **last, struct error *err)
 {
     size_t count = pg->queued.size / sizeof(uint32_t);
     pg->queued.size = 0;
-    if (pg->broken || !PQpipelineSync(pg->conn))
+    if (pg->broken || !PQpipelineSync(pg->link.conn) || !flush(pg))
         return fail(pg, NULL, 0, err);
     bool ok = true;
     for (size_t i = 0; i < count && !pg->broken; i++) {
         uint32_t table_id = 0;
         memcpy(&table_id, pg->queued.bytes + i * sizeof table_id, sizeof table_id);
         PQclear(*last);
-        *last = PQgetResult(pg->conn);
+        *last = link_result(&pg->link);
         if (ok && !succeeded(*last))
             ok = fail(pg, *last, table_id, err);
-        PQclear(PQgetResult(pg->conn)); /* the NULL that ends a statement's results */
-        pg->broken |= PQstatus(pg->conn) == CONNECTION_BAD;
+        PQclear(link_result(&pg->link)); /* the NULL that ends a statement's results */
+        pg->broken |= PQstatus(pg->link.conn) == CONNECTION_BAD;
     }
-    PGresult *sync = pg->broken ? NULL : PQgetResult(pg->conn);
+    PGresult *sync = pg->broken ? NULL : link_result(&pg->link);
     if (PQresultStatus(sync) != PGRES_PIPELINE_SYNC) {
         if (ok || err->kind != ERROR_RETRY)
             ok = fail(pg, NULL, 0, err);
@@ -256,12 +274,16 @@ bool pg_copy_begin(struct pg *pg, uint32_t table_id, const char *sql, struct err
 {
     if (!pg_wait(pg, err))
         return false;
-    if (!PQexitPipelineMode(pg->conn))
+    if (!PQexitPipelineMode(pg->link.conn))
         return fail(pg, NULL, 0, err);
     pg->copy_table_id = table_id;
-    PGresult *result = PQexec(pg->conn, sql);
+    if (!PQsendQuery(pg->link.conn, sql) || !flush(pg))
+        return fail(pg, NULL, 0, err);
+    PGresult *result = link_result(&pg->link);
     bool ok = PQresultStatus(result) == PGRES_COPY_IN || fail(pg, result, table_id, err);
     PQclear(result);
+    if (!ok)
+        PQclear(link_result(&pg->link));
     return ok;
 }
 
@@ -269,7 +291,8 @@ bool pg_copy_write(struct pg *pg, struct span bytes, struct error *err)
 {
     for (size_t at = 0; at < bytes.size; at += COPY_MESSAGE_BYTES) {
         size_t size = bytes.size - at < COPY_MESSAGE_BYTES ? bytes.size - at : COPY_MESSAGE_BYTES;
-        if (PQputCopyData(pg->conn, (const char *)bytes.bytes + at, (int)size) != 1)
+        if (PQputCopyData(pg->link.conn, (const char *)bytes.bytes + at, (int)size) != 1 ||
+            !flush(pg))
             return fail(pg, NULL, 0, err);
     }
     return true;
@@ -277,13 +300,13 @@ bool pg_copy_write(struct pg *pg, struct span bytes, struct error *err)
 
 bool pg_copy_end(struct pg *pg, struct error *err)
 {
-    if (PQputCopyEnd(pg->conn, NULL) != 1)
+    if (PQputCopyEnd(pg->link.conn, NULL) != 1 || !flush(pg))
         return fail(pg, NULL, 0, err);
-    PGresult *result = PQgetResult(pg->conn);
+    PGresult *result = link_result(&pg->link);
     bool ok = succeeded(result) || fail(pg, result, pg->copy_table_id, err);
     PQclear(result);
-    PQclear(PQgetResult(pg->conn));
-    pg->broken |= !PQenterPipelineMode(pg->conn);
+    PQclear(link_result(&pg->link));
+    pg->broken |= !PQenterPipelineMode(pg->link.conn);
     return ok;
 }
 

@@ -10,15 +10,16 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/secret.h"
 #include "base/stop.h"
 
 /* Raised in a statement with a table id, this SQLSTATE is ERROR_STALE with its own message. */
 #define PG_STATE_STALE "TR001"
 
 struct pg_options {
-    const char *url;      /* anything that libpq accepts */
-    const char *password; /* or NULL */
-    int64_t timeout_ms;   /* for connecting, for a silent network, and for a lock */
+    const char *url; /* anything that libpq accepts */
+    struct secret password;
+    int64_t timeout_ms; /* for connecting, for a silent connection, and for a lock */
 };
 
 /* Text, a value in binary form, or a bigint. */
@@ -62,7 +63,7 @@ static inline struct pg_param pg_int(int64_t integer)
 struct pg;
 
 /* The session's settings are ours, whatever the role's or the database's defaults are. Raising
- * the stop fails every call with ERROR_RETRY. */
+ * the stop fails every call with ERROR_RETRY. The options' strings are borrowed. */
 struct pg *pg_open(const struct pg_options *options, struct stop *stop, struct error *err);
 void pg_close(struct pg *pg);
 

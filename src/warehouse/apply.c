@@ -11,6 +11,7 @@
 #include "warehouse/lookalike.h"
 #include "warehouse/multiset.h"
 #include "warehouse/sql.h"
+#include "warehouse/triggers.h"
 
 enum {
     /* Small enough to stay in cache on both sides, and to be built while the last one runs. */
@@ -271,9 +272,12 @@ void apply_flush(struct sink_conn *conn)
         uint32_t table_id = changes[at]->table_id;
         struct target *target = map_get(&conn->targets, &table_id, sizeof table_id);
         size_t length = statement_length(changes + at, count - at, target->layout->column_count);
-        if (changes[at]->form != CHANGE_NONE)
-            pg_send_for(conn->pg, table_id, statement(target, changes[at]->form),
-                        arrays_build(&arrays, target->layout, changes + at, length));
+        enum change_form form = changes[at]->form;
+        if (form != CHANGE_NONE) {
+            struct pg_params params = arrays_build(&arrays, target->layout, changes + at, length);
+            pg_send_for(conn->pg, table_id, statement(target, form), params);
+            triggers_check_changes(conn, table_id, target->layout, target->relation, form, params);
+        }
         send_replacements(conn, target);
         conn_note_written(conn, table_id);
         at += length;
@@ -301,4 +305,10 @@ uint32_t apply_find_table(const struct sink_conn *conn, const char *relation)
         if (strcmp(target->relation, relation) == 0)
             return target->table_id;
     return 0;
+}
+
+const char *apply_relation(const struct sink_conn *conn, uint32_t table_id)
+{
+    const struct target *target = map_get(&conn->targets, &table_id, sizeof table_id);
+    return target ? target->relation : NULL;
 }

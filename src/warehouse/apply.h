@@ -22,3 +22,6 @@ void apply_discard(struct sink_conn *conn);
 
 /* The id of the table that was written under this quoted, qualified name, or 0. */
 uint32_t apply_find_table(const struct sink_conn *conn, const char *relation);
+
+/* The name of a table that this connection has written; else NULL. */
+const char *apply_relation(const struct sink_conn *conn, uint32_t table_id);

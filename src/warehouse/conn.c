@@ -3,12 +3,18 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+enum {
+    RESUME_WAIT_MS = 100,
+};
+
 void conn_begin(struct sink_conn *conn)
 {
     if (conn->in_transaction)
         return;
     pg_send(conn->pg, "BEGIN", PG_NO_PARAMS);
     conn->in_transaction = true;
+    if (conn->lock_wait_ms)
+        conn_set_lock_timeout(conn, NULL);
 }
 
 void conn_note_written(struct sink_conn *conn, uint32_t table_id)
@@ -19,7 +25,7 @@ void conn_note_written(struct sink_conn *conn, uint32_t table_id)
 
 static void end_transaction(struct sink_conn *conn)
 {
-    conn->in_transaction = conn->wrote_several = conn->trusts_keys = false;
+    conn->in_transaction = conn->wrote_several = conn->trusts_keys = conn->resuming = false;
     conn->written_table = 0;
     arena_reset(&conn->scratch);
 }
@@ -80,9 +86,17 @@ bool conn_fetch_int(struct sink_conn *conn, const char *sql, struct pg_params pa
 
 void conn_set_lock_timeout(struct sink_conn *conn, const char *timeout)
 {
+    int64_t usual_ms = conn->lock_wait_ms ? conn->lock_wait_ms : conn->options->timeout_ms;
     if (!timeout)
-        timeout = arena_printf(&conn->scratch, "%" PRId64, conn->options->timeout_ms);
+        timeout =
+            arena_printf(&conn->scratch, "%" PRId64, conn->resuming ? RESUME_WAIT_MS : usual_ms);
     pg_send(conn->pg, "SELECT set_config('lock_timeout', $1, true)", PG_PARAMS(pg_text(timeout)));
+}
+
+void conn_wait_long_for_locks(struct sink_conn *conn)
+{
+    conn_set_lock_timeout(conn,
+                          arena_printf(&conn->scratch, "%" PRId64, conn->options->timeout_ms));
 }
 
 /* A plan that was made while a table was small is kept when the table has grown. */
@@ -107,6 +121,7 @@ void conn_free_planner(struct sink_conn *conn, bool freed)
 
 void conn_lock_setup(struct sink_conn *conn)
 {
+    conn_wait_long_for_locks(conn);
     /* "tail" and "race" in ASCII. */
     pg_send(conn->pg, "SELECT pg_advisory_xact_lock(1952541036, 1918985061)", PG_NO_PARAMS);
 }

@@ -25,15 +25,18 @@ struct sink_conn {
     uint32_t written_table; /* the last one in this transaction, or 0 */
     bool wrote_several;
     bool trusts_keys; /* in this transaction; see lookalike_caused_copy */
+    bool resuming;    /* it replays the changes that waited for a lock */
 
     atomic_int_fast64_t *writer_pid; /* of the session in which this sink was last elected */
     int64_t writer_spoke_us;  /* a standby's: when the writer last began or ended a statement */
     int64_t writer_silent_ms; /* and since when it has seen that time */
 
     /* The applier's. */
-    int64_t sequence;       /* of the checkpoint, as this connection last wrote it */
-    struct buffer requests; /* uint64_t ids of those taken */
-    struct map targets;     /* table id to struct target */
+    int64_t sequence;        /* of the checkpoint, as this connection last wrote it */
+    struct buffer requests;  /* uint64_t ids of those taken */
+    struct buffer triggered; /* the tables that have users' triggers; see triggers.c */
+    int64_t lock_wait_ms;    /* in its transactions; 0 on other connections, which use timeout_ms */
+    struct map targets;      /* table id to struct target */
     struct changes changes;
     struct cascades *cascades;     /* those not yet performed; or NULL */
     struct map cascade_statements; /* hashes of those that are worth preparing */
@@ -61,8 +64,11 @@ MUST_CHECK bool conn_fetch_int(struct sink_conn *conn, const char *sql, struct p
 /* Adds the remedy for an error's kind, unless it has one. Returns false. */
 bool conn_advise(struct error *err);
 
-/* Until the transaction ends; NULL restores the session's. */
+/* Until the transaction ends; NULL restores the one that it began with. */
 void conn_set_lock_timeout(struct sink_conn *conn, const char *timeout);
+
+/* The same, for a lock on the stream's own state, which no table can get round. */
+void conn_wait_long_for_locks(struct sink_conn *conn);
 
 /* Holds the planner to index lookups for the session, or frees it until the transaction ends. */
 void conn_hold_planner(struct sink_conn *conn);

@@ -35,7 +35,7 @@ static const char AUTOVACUUM_WAIT_SQL[] =
 static const char DEFERRED_SQL[] =
     "SELECT string_agg(DISTINCT format('%s.%I', connamespace::regnamespace, conname), ', ')"
     " FROM pg_trigger JOIN pg_constraint AS c ON c.oid = tgconstraint"
-    " WHERE tgrelid = $1::text::regclass AND tginitdeferred";
+    " WHERE tgrelid = to_regclass($1) AND tginitdeferred";
 
 bool inventory_read(struct sink_conn *conn, uint32_t table_id, const char *relation,
                     struct arena *arena, struct inventory *out, struct error *err)
@@ -94,9 +94,8 @@ static void send_sql(struct sink_conn *conn, uint32_t table_id, const char *verb
                 PG_NO_PARAMS);
 }
 
-/* PostgreSQL alters no table that has checks pending. */
-static bool run_deferred_checks(struct sink_conn *conn, uint32_t table_id, const char *relation,
-                                struct error *err)
+bool inventory_run_deferred(struct sink_conn *conn, uint32_t table_id, const char *relation,
+                            struct error *err)
 {
     pg_send_for(conn->pg, table_id, DEFERRED_SQL, PG_PARAMS(pg_text(relation)));
     PGresult *rows = conn_fetch(conn, err);
@@ -121,5 +120,6 @@ bool inventory_lock(struct sink_conn *conn, uint32_t table_id, const char *relat
     send_sql(conn, table_id, "LOCK", relation, "IN SHARE UPDATE EXCLUSIVE MODE");
     conn_set_lock_timeout(conn, arena_printf(&conn->scratch, "%d", LOCK_WAIT_MS));
     send_sql(conn, table_id, "LOCK", relation, "IN ACCESS EXCLUSIVE MODE");
-    return run_deferred_checks(conn, table_id, relation, err);
+    /* PostgreSQL alters no table that has checks pending. */
+    return inventory_run_deferred(conn, table_id, relation, err);
 }

@@ -35,3 +35,7 @@ void inventory_store_retired(struct sink_conn *conn, uint32_t table_id,
 /* Readies the table for DDL, until the transaction ends. ERROR_BUSY if others keep using it. */
 MUST_CHECK bool inventory_lock(struct sink_conn *conn, uint32_t table_id, const char *relation,
                                struct error *err);
+
+/* Queues the table's deferred checks that are pending. */
+MUST_CHECK bool inventory_run_deferred(struct sink_conn *conn, uint32_t table_id,
+                                       const char *relation, struct error *err);

@@ -99,3 +99,16 @@ const char *multiset_insert_missing(struct arena *arena, const struct layout *la
     add_excess(&sql, layout, shadow, relation);
     return clause_finish(arena, &sql);
 }
+
+const char *multiset_differs(struct arena *arena, const struct layout *layout, const char *relation,
+                             const char *shadow)
+{
+    struct buffer sql = {0};
+    buffer_add_text(&sql, "SELECT 1 FROM ");
+    add_numbered(&sql, layout, relation);
+    buffer_add_text(&sql, " AS a FULL JOIN ");
+    add_numbered(&sql, layout, shadow);
+    buffer_add_text(&sql,
+                    " AS b USING (digest, n) WHERE a.place IS NULL OR b.place IS NULL LIMIT 1");
+    return clause_finish(arena, &sql);
+}

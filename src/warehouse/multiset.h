@@ -13,3 +13,7 @@ const char *multiset_delete_surplus(struct arena *arena, const struct layout *la
                                     const char *relation, const char *shadow);
 const char *multiset_insert_missing(struct arena *arena, const struct layout *layout,
                                     const char *relation, const char *shadow, bool every_row);
+
+/* Gives a row unless the two have the same rows, with or without a key. */
+const char *multiset_differs(struct arena *arena, const struct layout *layout, const char *relation,
+                             const char *shadow);

@@ -1,5 +1,8 @@
 #include "warehouse/park.h"
 
+#include "warehouse/apply.h"
+#include "warehouse/cascade.h"
+
 enum {
     FETCH_BYTES = 2 * 1024 * 1024,
 };
@@ -30,6 +33,29 @@ static PGresult *fetch_chunks(struct sink_conn *conn, const uint64_t *epochs, si
     return conn_fetch(conn, err);
 }
 
+/* The lock is tried first, so that a try that fails reads nothing. */
+bool park_resume(struct sink_conn *conn, uint32_t table_id, struct error *err)
+{
+    const char *relation = NULL;
+    conn_begin(conn);
+    conn->resuming = true;
+    conn_set_lock_timeout(conn, NULL);
+    if (!apply_layout(conn, table_id, &relation, err))
+        return false;
+    pg_send_for(conn->pg, table_id,
+                arena_printf(&conn->scratch, "LOCK ONLY %s IN ROW EXCLUSIVE MODE", relation),
+                PG_NO_PARAMS);
+    return conn_wait(conn, err);
+}
+
+static bool write_replayed(struct sink_conn *conn, struct error *err)
+{
+    if (!cascade_drain(conn, err))
+        return false;
+    apply_flush(conn);
+    return conn_wait(conn, err);
+}
+
 bool park_replay(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
                  parked_consumer *consume, void *context, struct error *err)
 {
@@ -46,7 +72,7 @@ bool park_replay(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_co
         }
         PQclear(rows);
         if (!ok || count == 0)
-            return ok;
+            return ok && (!conn->resuming || write_replayed(conn, err));
     }
 }
 

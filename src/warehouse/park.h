@@ -5,6 +5,7 @@
 
 bool park_store(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
                 struct span bytes, struct error *err);
+MUST_CHECK bool park_resume(struct sink_conn *conn, uint32_t table_id, struct error *err);
 bool park_replay(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_count,
                  parked_consumer *consume, void *context, struct error *err);
 

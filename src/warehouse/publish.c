@@ -9,6 +9,7 @@
 #include "warehouse/lookalike.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
+#include "warehouse/triggers.h"
 
 static void send_sql(struct sink_conn *conn, const struct table *table, const char *sql)
 {
@@ -85,7 +86,8 @@ static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
         else
             compare_and_write(conn, table, claim->relation, layout, alignment);
         conn_free_planner(conn, false);
-        ok = cascade_index_sync(conn, table->id, claim->relation, layout, err);
+        ok = triggers_check_copy(conn, table, layout, claim->relation, err) &&
+             cascade_index_sync(conn, table->id, claim->relation, layout, err);
     }
     layout_free(layout);
     return ok;

@@ -6,6 +6,11 @@
 #include "warehouse/claim.h"
 #include "warehouse/election.h"
 #include "warehouse/state.h"
+#include "warehouse/triggers.h"
+
+enum {
+    LOCK_WAIT_DIVISOR = 10,
+};
 
 static void add_report_fields(struct table *table, const PGresult *rows, int row)
 {
@@ -93,10 +98,21 @@ bool stream_request(struct sink_conn *conn, const struct request *requests, size
     return conn_commit(conn, err);
 }
 
+/* A table that stays locked should soon step aside for the others. But that takes a new session,
+ * in which a copy that is read in one view starts again. */
+static void choose_lock_wait(struct sink_conn *conn, const struct checkpoint *checkpoint)
+{
+    conn->lock_wait_ms = conn->options->timeout_ms / LOCK_WAIT_DIVISOR;
+    for (size_t i = 0; i < checkpoint->table_count; i++)
+        if (checkpoint->tables[i]->copy.one_view && !checkpoint->tables[i]->copy.end)
+            conn->lock_wait_ms = conn->options->timeout_ms;
+}
+
 /* Moving the sequence on shuts out any earlier writer that still believes itself elected. */
 static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct error *err)
 {
     conn_begin(conn);
+    conn_wait_long_for_locks(conn);
     conn_hold_planner(conn);
     pg_send(conn->pg,
             "INSERT INTO _tailrace.streams AS s (stream) VALUES ($1)"
@@ -110,7 +126,9 @@ static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct err
     conn->sequence = pg_get_int(rows, 0, 4);
     bool ok = prepared_unpack(pg_get_bytes(rows, 0, 5), &out->prepared, err);
     PQclear(rows);
-    return ok && read_tables(conn, false, out, err) && conn_commit(conn, err);
+    ok = ok && read_tables(conn, false, out, err) && conn_commit(conn, err);
+    choose_lock_wait(conn, out);
+    return ok;
 }
 
 bool stream_elect(struct sink_conn *conn, struct checkpoint *out, struct error *err)
@@ -133,6 +151,8 @@ bool stream_take_requests(struct sink_conn *conn, struct request **out, size_t *
 {
     *out = NULL;
     *count = 0;
+    if (!triggers_refresh(conn, err))
+        return false;
     pg_send(conn->pg,
             "SELECT id, table_id FROM _tailrace.requests"
             " WHERE stream = $1 AND id <> ALL ($2::int8[]) ORDER BY id",
@@ -211,6 +231,10 @@ bool stream_commit(struct sink_conn *conn, const struct checkpoint *checkpoint, 
         return false;
     conn_begin(conn);
     apply_flush(conn);
+    if (!triggers_run_deferred(conn, err))
+        return false;
+    conn_wait_long_for_locks(conn);
+    choose_lock_wait(conn, checkpoint);
     for (size_t i = 0; i < checkpoint->table_count; i++) {
         const struct table *table = checkpoint->tables[i];
         if (table->removed)

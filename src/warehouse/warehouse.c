@@ -9,6 +9,7 @@
 #include "warehouse/load.h"
 #include "warehouse/park.h"
 #include "warehouse/publish.h"
+#include "warehouse/rights.h"
 #include "warehouse/shadow.h"
 #include "warehouse/stream.h"
 #include "warehouse/verify.h"
@@ -49,6 +50,7 @@ static void warehouse_close(struct sink_conn *conn)
     arena_free(&conn->scratch);
     buffer_free(&conn->bytes);
     buffer_free(&conn->requests);
+    buffer_free(&conn->triggered);
     free(conn);
 }
 
@@ -80,10 +82,12 @@ static const struct sink_ops OPS = {
     .request = stream_request,
     .elect = stream_elect,
     .take_requests = stream_take_requests,
+    .missing_rights = rights_missing,
     .apply = cascade_order,
     .cascade = cascade_add,
     .park = park_store,
     .unpark = park_replay,
+    .resume = park_resume,
     .publish = publish_table,
     .sweep = warehouse_sweep,
     .commit = stream_commit,

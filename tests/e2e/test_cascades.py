@@ -156,7 +156,7 @@ def test_a_table_that_a_cascade_makes_park_shows_no_part_of_the_transaction(sour
     with closing(agent.connect()) as reader, reader.cursor() as cursor:
         cursor.execute("BEGIN; SELECT FROM app.grandchild")
         source.sql("ALTER TABLE app.grandchild ADD a INT")
-        agent.wait_for_output("schema change of app.grandchild waits")
+        agent.wait_for_output("change of app.grandchild waits")
         if xa:
             source.sql("XA START 'x'", *work, "XA END 'x'", "XA PREPARE 'x'", "XA COMMIT 'x'")
         else:

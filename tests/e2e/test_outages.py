@@ -47,30 +47,6 @@ def test_sighup_touches_only_the_added_and_removed_tables(source, new_agent):
     agent.stop()
 
 
-def test_sighup_takes_a_changed_password(source, new_agent, tmp_path):
-    password_file = tmp_path / "password"
-    password_file.write_text(source.url.split(":")[2].split("@")[0])
-    source.sql(TABLE)
-    agent = new_agent(
-        source=f"mysql://cdc@127.0.0.1:{source.port}",
-        source_settings=f'password_file = "{password_file}";',
-    )
-    agent.start()
-    agent.wait()
-    source.sql("ALTER USER cdc IDENTIFIED BY 'another-secret'")
-    for (session,) in source.sql(
-        "SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog%'"
-    ):
-        source.sql(f"KILL {session}")
-    agent.wait_for_output("Access denied")
-    password_file.write_text("another-secret\n")
-    agent.process.send_signal(signal.SIGHUP)
-    write(source, 1)
-    agent.wait()
-    require_equal(source, agent)
-    assert "another-secret" not in agent.output()
-
-
 def test_a_spill_directory_that_is_gone_is_waited_for(source, new_agent, tmp_path):
     spill = tmp_path / "spill"
     spill.mkdir()

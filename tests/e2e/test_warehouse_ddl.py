@@ -159,7 +159,7 @@ def test_a_long_query_holds_up_only_the_change_that_needs_a_lock(source, copied)
         copied.wait()
         require_equal(source, copied)
         source.sql("ALTER TABLE app.t ADD a INT DEFAULT 3", "UPDATE app.t SET a = 4 WHERE id = 1")
-        copied.wait_for_output("schema change of app.t waits")
+        copied.wait_for_output("change of app.t waits")
         source.sql("ALTER TABLE app.t DROP v", "INSERT INTO app.bystander VALUES ()")
         until(lambda: not copied.sql("SELECT id FROM app.bystander") and "the bystander waits")
         assert columns(copied) == {"id", "v", "note"}
@@ -177,7 +177,7 @@ def test_two_changes_that_wait_for_locks_hold_up_no_other_table(source, agent):
         source.sql("INSERT INTO app.bystander VALUES ()")
         agent.start()
         until(lambda: not agent.sql("SELECT id FROM app.bystander") and "the bystander waits")
-        assert "is streaming" not in agent.output().partition("schema change of")[2]
+        assert "is streaming" not in agent.output().partition("change of")[2]
     agent.wait()
     require_equal(source, agent)
     assert [table["copies"] for table in agent.tables()] == [1, 1, 1]

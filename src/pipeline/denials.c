@@ -1,0 +1,77 @@
+/* The source refuses a copy at its first statement, so trying one is the way to ask it. The sink
+ * would refuse only once the whole table was read, so it is asked directly. */
+#include "pipeline/denials.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "pipeline/tables.h"
+
+enum {
+    SINK_EVERY_MS = 1000,
+    SOURCE_FIRST_MS = 1000,
+    SOURCE_MAX_MS = 20000,
+};
+
+static void note_sink_denial(struct session *session, struct entry *entry, const char *remedy)
+{
+    struct table *table = entry->table;
+    free(table->error);
+    table->error = mem_printf("the warehouse role lacks a right that the table needs (SQLSTATE "
+                              "42501). %s The table is then copied again by itself.",
+                              remedy);
+    table->denied = DENIED_BY_SINK;
+    tables_mark_dirty(session, entry);
+    log_error("%s.%s: %s", table->db, table->name, table->error);
+}
+
+static bool ask_sink(struct session *session, struct entry *entry, struct error *err)
+{
+    char *remedy = NULL;
+    if (!session->sink->missing_rights(session->conn, entry->table->id, &remedy, err))
+        return false;
+    entry->due_ms = remedy ? clock_monotonic_ms() + SINK_EVERY_MS : INT64_MAX;
+    if (remedy && entry->table->denied == DENIED_BY_NONE)
+        note_sink_denial(session, entry, remedy);
+    else if (!remedy && entry->table->denied == DENIED_BY_SINK)
+        tables_copy(session, entry, "its rights in the warehouse are back");
+    free(remedy);
+    return true;
+}
+
+/* The longer the source has refused, the rarer the tries. */
+static void try_source(struct session *session, struct entry *entry, int64_t now_ms)
+{
+    if (!entry->due_ms) {
+        int64_t delay_ms = SOURCE_FIRST_MS + (now_ms - session->denied_since_ms) / 2;
+        entry->due_ms = now_ms + (delay_ms < SOURCE_MAX_MS ? delay_ms : SOURCE_MAX_MS);
+    } else if (!session->options->until_caught_up) {
+        tables_copy(session, entry, NULL);
+    }
+}
+
+bool denials_review(struct session *session, struct error *err)
+{
+    int64_t now_ms = clock_monotonic_ms();
+    bool source_denies = false;
+    if (!session->denied_since_ms)
+        session->denied_since_ms = now_ms;
+    for (size_t i = 0; i < session->checkpoint.table_count; i++) {
+        const struct table *table = session->checkpoint.tables[i];
+        if (table->state != TABLE_FAILED || !table->retry)
+            continue;
+        struct entry *entry = tables_at(session, i);
+        source_denies = source_denies || table->denied == DENIED_BY_SOURCE;
+        if (entry->due_ms > now_ms)
+            continue;
+        if (table->denied == DENIED_BY_SOURCE)
+            try_source(session, entry, now_ms);
+        else if (!ask_sink(session, entry, err))
+            return false;
+    }
+    if (!source_denies && !session->copying)
+        session->denied_since_ms = 0;
+    return true;
+}
