@@ -31,6 +31,7 @@ def terminate(rig: Rig, _: random.Random) -> bool:
 
 def hang_up(rig: Rig, _: random.Random) -> bool:
     logged = rig.watch_log()
+    rig.reconfigure()
     rig.agent.require_alive().send_signal(signal.SIGHUP)
     rig.require("an answer to SIGHUP", lambda: logged("settings (are )?in force"))
     return logged("the new settings are in force")

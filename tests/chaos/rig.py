@@ -46,7 +46,7 @@ class Rig:
         self.source.sql("CREATE TABLE steady.prepared (n INT)")
         self.comparisons = 0
         self._first_points = points
-        self._xids = itertools.count(1)
+        self._xids, self._configurations = itertools.count(1), itertools.count()
         self.copies: dict[str, int] = {}
         self._excused: Counter[str] = Counter()
         self._shaking = False
@@ -87,14 +87,23 @@ class Rig:
                 source,
                 f"steady.*, shaken.*, {self.source.generated_tables}",
                 f"{SETTINGS} spill_dir = {literal(str(self.spill_dir))};",
-                source_settings=(
-                    f"{SOURCE_SETTINGS} password_file = {literal(str(self.password_file))};"
-                ),
+                source_settings=self._source_settings(tls=False),
                 warehouse=warehouse,
                 database=database,
             )
             for source, warehouse in (direct, proxied, proxied)
         )
+
+    def _source_settings(self, tls: bool) -> str:
+        return (
+            f"{SOURCE_SETTINGS} password_file = {literal(str(self.password_file))}; "
+            f'tls = {{ mode = "{"preferred" if tls else "disabled"}"; }};'
+        )
+
+    def reconfigure(self) -> None:
+        """TLS would keep a cut from falling inside a packet, so most agents go without."""
+        self.agent.source_settings = self._source_settings(next(self._configurations) % 5 == 4)
+        self.agent.configure()
 
     def _generate(self) -> None:
         self.source.generate(self._dice.random() < COPYING_SHARE)
@@ -109,6 +118,7 @@ class Rig:
 
     def start(self, points: str = "") -> None:
         self.agent.env = {"TAILRACE_FAULTS": points}
+        self.reconfigure()
         self.agent.start()
 
     def watch_log(self) -> Callable[[str], bool]:
