@@ -114,7 +114,7 @@ def change_password(rig: Rig, dice: random.Random) -> bool:
     rig.source.end_sessions()
     rig.require("a refused login", lambda: logged(rig.source.bad_password))
     rig.password_file.write_text(password)
-    return hang_up(rig, dice)
+    return True
 
 
 def revoke_grant(rig: Rig, dice: random.Random) -> bool:

@@ -22,7 +22,8 @@ from .ledger import Auditor, Ledger
 from .source import Source
 
 # Short waits make faults quick, and small batches and ranges make many of them.
-SOURCE_SETTINGS = 'timeout = "3s"; failover_wait = "1s";'
+TIMEOUT = 'timeout = "3s";'
+SOURCE_SETTINGS = f'{TIMEOUT} failover_wait = "1s";'
 SETTINGS = """takeover_after = "2s"; batch = { max_size = "512kB"; };
 snapshot = { max_rate = "2MB/s"; };"""
 # The padding of a journal's rows, with which an update of them all spills, or a copy is split.
@@ -89,6 +90,7 @@ class Rig:
                 f"{SETTINGS} spill_dir = {literal(str(self.spill_dir))};",
                 source_settings=self._source_settings(tls=False),
                 warehouse=warehouse,
+                warehouse_settings=TIMEOUT,
                 database=database,
             )
             for source, warehouse in (direct, proxied, proxied)
