@@ -157,12 +157,14 @@ def resnapshot(rig: Rig, _: random.Random) -> bool:
 def purge(rig: Rig, _: random.Random) -> bool:
     rig.settle()
     process, before = rig.agent.require_alive(), rig.copies["steady.journal"]
-    process.send_signal(signal.SIGSTOP)
-    rig.source.end_sessions()
-    rig.to_source.cut()
-    rig.steady.transfer()
-    rig.source.purge()
-    process.send_signal(signal.SIGCONT)
+    with rig.source.nothing_prepared():
+        process.send_signal(signal.SIGSTOP)
+        rig.source.end_sessions()
+        rig.to_source.cut()
+        rig.steady.transfer()
+        rig.source.purge()
+        process.send_signal(signal.SIGCONT)
+        rig.recover()
     rig.excuse([*rig.steady.tables, *rig.shaken.tables, "steady.prepared"])
     rig.compare()
     return rig.copies["steady.journal"] > before

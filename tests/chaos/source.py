@@ -42,6 +42,13 @@ class Source:
         with self._generating, self.up:
             yield
 
+    @contextmanager
+    def nothing_prepared(self) -> Iterator[None]:
+        """The commit of a transaction whose preparation fell in a gap costs more copies."""
+        with self._generating:
+            self._workload.resolve_all()
+            yield
+
     def finish(self) -> None:
         self._workload.close()
 

@@ -52,10 +52,13 @@ class Workload:
                 if tables:
                     (self._transaction if c.chance(0.25) else self._write)(tables)
 
-    def close(self) -> None:
-        """Commit or roll back what is still prepared, and disconnect."""
+    def resolve_all(self) -> None:
+        """Commit or roll back what is still prepared."""
         for xid in list(self._prepared):
             self._finish(xid)
+
+    def close(self) -> None:
+        self.resolve_all()
         self.session.close()
 
     def _write(self, tables: list[Table]) -> None:
