@@ -123,7 +123,7 @@ def revoke_grant(rig: Rig, dice: random.Random) -> bool:
     with rig.source.unreadable(rig.shaken.name):
         rig.source.end_sessions()
         rig.resnapshot([table])
-        rig.require("the missing grant to be reported", lambda: logged(rig.source.no_grant))
+        rig.require(f"{table} to fail", lambda: logged(f"{table} has failed.*GRANT"))
         rig.recover()
     rig.resnapshot([table])
     return True

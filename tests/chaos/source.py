@@ -20,8 +20,7 @@ class Source:
 
     generated_tables = TABLES
     first_password = PASSWORD
-    bad_password = "Access denied"  # in the agent's log
-    no_grant = "(?i)denied|GRANT SELECT"
+    bad_password = "error 1045"  # in the agent's log
 
     def __init__(self, server: MySQL, seed: int) -> None:
         self.server, self.port, self.sql = server, server.port, server.sql
