@@ -64,8 +64,8 @@ int main(int argc, char **argv)
         error_set(&err, ERROR_SETUP, "cannot write the result: %s", strerror(errno));
         status = output_failure(&err);
     }
-    /* OpenSSL's exit handler would free what they are using. */
-    if (mysql_source_left_threads())
+    /* Nothing can end a name lookup or a hung login, and exit handlers would free what it uses. */
+    if (!mysql_source_await_logins())
         _exit((int)status);
     return (int)status;
 }

@@ -76,8 +76,9 @@ MUST_CHECK bool client_dump(struct client *client, const char *file, uint64_t of
  * The server's error 1236 is ERROR_GAP. */
 MUST_CHECK bool client_next_event(struct client *client, struct span *event, struct error *err);
 
-/* Whether a stop has ever left a login to finish on its own thread. */
-bool client_left_threads(void);
+/* Gives the logins that a stop left on their own threads a moment to end. False if one is still
+ * inside the library. Call it when no other thread connects any more. */
+bool client_await_logins(void);
 
 /* The client library's name and version. */
 const char *client_library(void);

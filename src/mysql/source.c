@@ -95,7 +95,7 @@ const char *mysql_source_library(void)
     return client_library();
 }
 
-bool mysql_source_left_threads(void)
+bool mysql_source_await_logins(void)
 {
-    return client_left_threads();
+    return client_await_logins();
 }

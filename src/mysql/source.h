@@ -9,5 +9,5 @@ struct source *mysql_source_new(const struct source_options *options);
 /* The client library's name and version, for --version. */
 const char *mysql_source_library(void);
 
-/* Whether threads may still be inside the client library after all sources are freed. */
-bool mysql_source_left_threads(void);
+/* Before the process exits. False if a login that was given up is still running. */
+bool mysql_source_await_logins(void);
