@@ -18,7 +18,8 @@ struct call {
     struct call *next;
     struct roll *roll;
     size_t index;
-    struct stop *stop; /* NULL once the connection has it */
+    struct source_conn *conn; /* an open one to ask on, or NULL */
+    struct stop *stop;        /* NULL once the connection has it */
     pthread_t thread;
 };
 
@@ -43,7 +44,7 @@ static bool cell_is(const struct result *result, size_t row, size_t column, cons
 }
 
 /* On MariaDB the replica's status needs a privilege that the account may lack. */
-static bool read_role(struct client *client, enum role *role, struct error *err)
+static bool read_role(struct client *client, bool alone, enum role *role, struct error *err)
 {
     enum {
         RECEIVING_COLUMN = 10,
@@ -54,11 +55,12 @@ static bool read_role(struct client *client, enum role *role, struct error *err)
     struct result read_only = {0};
     struct result channels = {0};
     bool ok =
-        client_query(client, "SHOW GLOBAL VARIABLES LIKE 'read_only'", &arena, &read_only, err) &&
-        (client_query(client, renamed ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS", &arena,
-                      &channels, err) ||
-         err->kind == ERROR_SETUP);
+        client_query(client, "SHOW GLOBAL VARIABLES LIKE 'read_only'", &arena, &read_only, err);
     *role = cell_is(&read_only, 0, 1, "OFF") ? ROLE_PRIMARY : ROLE_DETACHED;
+    if (ok && !(alone && *role == ROLE_PRIMARY))
+        ok = client_query(client, renamed ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS", &arena,
+                          &channels, err) ||
+             err->kind == ERROR_SETUP;
     for (size_t i = 0; i < channels.row_count; i++)
         if (cell_is(&channels, i, RECEIVING_COLUMN, "Yes") &&
             cell_is(&channels, i, APPLYING_COLUMN, "Yes"))
@@ -103,8 +105,9 @@ static void *run_call(void *context)
     struct mysql_source *source = call->roll->source;
     bool alone = source->options->host_count == 1;
     struct host answer = {0};
-    answer.conn = conn_open_host(source, call->index, call->stop, &answer.failure);
-    if (answer.conn && !((alone || read_role(answer.conn->client, &answer.role, &answer.failure)) &&
+    answer.conn =
+        call->conn ? call->conn : conn_open_host(source, call->index, call->stop, &answer.failure);
+    if (answer.conn && !(read_role(answer.conn->client, alone, &answer.role, &answer.failure) &&
                          dump_head(answer.conn->client, &answer.head, &answer.failure)))
         host_free(&answer);
     if (!report(call, &answer))
@@ -112,29 +115,31 @@ static void *run_call(void *context)
     return NULL;
 }
 
+static void start_call(struct roll *roll, size_t index, struct source_conn *conn, struct stop *stop)
+{
+    struct call *call = mem_new(1, sizeof *call);
+    *call = (struct call){roll->calls, roll, index, conn, .stop = stop};
+    roll->calls = call;
+    call->thread = thread_start(run_call, call);
+}
+
 static void dial_silent(struct roll *roll, struct stop *stop)
 {
-    for (size_t i = 0; i < roll->hosts.count; i++) {
-        if (!roll->hosts.all[i].silent)
-            continue;
-        struct call *call = mem_new(1, sizeof *call);
-        *call = (struct call){roll->calls, roll, i, .stop = stop_new(stop)};
-        roll->calls = call;
-        call->thread = thread_start(run_call, call);
-    }
+    for (size_t i = 0; i < roll->hosts.count; i++)
+        if (roll->hosts.all[i].silent)
+            start_call(roll, i, NULL, stop_new(stop));
 }
 
 /* A raised stop ends every call, and so the wait. */
-static void await_answers(struct roll *roll, struct stop *stop)
+static void await_answers(struct roll *roll, int dials, struct stop *stop)
 {
     int64_t dial_ms = 0;
-    int dials = 0;
     pthread_mutex_lock(&roll->mutex);
     for (int64_t now_ms;
          roll->silent_count && (now_ms = clock_monotonic_ms()) < roll->deadline_ms;) {
         if (now_ms >= dial_ms) {
             dial_ms = now_ms + REDIAL_MS;
-            if (dials++ < MAX_DIALS)
+            if (dials-- > 0)
                 dial_silent(roll, stop);
         }
         int64_t next_ms = dial_ms < roll->deadline_ms ? dial_ms : roll->deadline_ms;
@@ -192,6 +197,15 @@ static void compare(struct hosts *hosts)
                 host->superseded_by = other;
 }
 
+static struct hosts conclude(struct roll *roll)
+{
+    hang_up(roll);
+    pthread_cond_destroy(&roll->changed);
+    pthread_mutex_destroy(&roll->mutex);
+    compare(&roll->hosts);
+    return roll->hosts;
+}
+
 struct hosts hosts_ask(struct mysql_source *source, enum patience patience, struct stop *stop)
 {
     size_t count = source->options->host_count;
@@ -210,12 +224,42 @@ struct hosts hosts_ask(struct mysql_source *source, enum patience patience, stru
         error_set(&roll.hosts.all[i].failure, ERROR_RETRY, "MySQL at %s, port %u, does not answer",
                   endpoint->host, endpoint->port);
     }
-    await_answers(&roll, stop);
-    hang_up(&roll);
-    pthread_cond_destroy(&roll.changed);
-    pthread_mutex_destroy(&roll.mutex);
-    compare(&roll.hosts);
-    return roll.hosts;
+    await_answers(&roll, MAX_DIALS, stop);
+    return conclude(&roll);
+}
+
+static size_t count_open(const struct hosts *hosts)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < hosts->count; i++)
+        count += hosts->all[i].conn != NULL;
+    return count;
+}
+
+bool hosts_refresh(struct mysql_source *source, struct hosts *hosts)
+{
+    size_t open = count_open(hosts);
+    struct roll roll = {
+        .source = source,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .hosts = *hosts,
+        .silent_count = open,
+        .deadline_ms = clock_monotonic_ms() + GRACE_MS,
+    };
+    for (size_t i = 0; i < hosts->count; i++) {
+        struct host *host = &hosts->all[i];
+        struct source_conn *conn = host_take(host);
+        if (!conn)
+            continue;
+        host_free(host);
+        *host = (struct host){.silent = true};
+        conn->own_stop = NULL;
+        start_call(&roll, i, conn, conn->stop);
+    }
+    await_answers(&roll, 0, NULL);
+    *hosts = conclude(&roll);
+    return count_open(hosts) == open;
 }
 
 void hosts_free(struct hosts *hosts)
@@ -223,6 +267,14 @@ void hosts_free(struct hosts *hosts)
     for (size_t i = 0; i < hosts->count; i++)
         host_free(&hosts->all[i]);
     free(hosts->all);
+}
+
+bool hosts_have_primary(const struct hosts *hosts)
+{
+    for (size_t i = 0; i < hosts->count; i++)
+        if (hosts->all[i].conn && hosts->all[i].role == ROLE_PRIMARY)
+            return true;
+    return false;
 }
 
 struct source_conn *host_take(struct host *host)

@@ -5,7 +5,7 @@
 #include "mysql/position.h"
 
 enum role {
-    ROLE_PRIMARY,  /* writable, and not replicating */
+    ROLE_PRIMARY,  /* writable, and not replicating or the URL's only host */
     ROLE_REPLICA,  /* receiving and applying */
     ROLE_DETACHED, /* read-only, and not replicating */
 };
@@ -33,7 +33,14 @@ enum patience {
 };
 
 struct hosts hosts_ask(struct mysql_source *source, enum patience patience, struct stop *stop);
+
+/* Asks again on the connections that are open, and makes none. False if one of them failed or took
+ * over a second. Their stop is the one that hosts_ask was given. */
+bool hosts_refresh(struct mysql_source *source, struct hosts *hosts);
+
 void hosts_free(struct hosts *hosts);
+
+bool hosts_have_primary(const struct hosts *hosts);
 
 /* Hands the host's connection over to the caller. */
 struct source_conn *host_take(struct host *host);

@@ -118,7 +118,8 @@ class TestClean:
             write(replica, 1)
             require_copies(replica, agent, 1)
             agent.stop()
-        assert "has gone silent" in agent.output()
+        # Which it says depends on whether a heartbeat was overdue at the first look.
+        assert "has gone silent" in agent.output() or "has taken its place" in agent.output()
 
     def test_an_address_that_moves_to_and_fro(self, primary, replica, address, streaming):
         agent = streaming(address.reroute(primary.url))
@@ -146,6 +147,26 @@ class TestClean:
         detach(primary)
         write(replica, 2)
         require_copies(replica, agent, 1)
+
+    def test_a_successor_that_is_far_away(self, primary, replica, streaming):
+        with Proxy(replica.port) as far:
+            far.greeting_delay_s = 2
+            agent = streaming(far.reroute(url_of(primary, replica)))
+            primary.sql("SET GLOBAL read_only = ON")
+            write(replica, 1)
+            require_copies(replica, agent, 1)
+
+    def test_an_idle_stream_asks_more_often_than_it_logs_in(self, primary, streaming):
+        def looks_without_a_login():
+            cursor.execute("SHOW GLOBAL STATUS LIKE 'Com_s%'")
+            counts = dict(cursor.fetchall())
+            looks = counts.get("Com_show_binary_log_status") or counts["Com_show_master_status"]
+            return int(looks) - int(counts["Com_set_option"])  # A login sets its session up.
+
+        streaming(primary)
+        with primary.connect() as connection, connection.cursor() as cursor:
+            before = looks_without_a_login()
+            until(lambda: looks_without_a_login() <= before + 1 and "each look logs in")
 
     def test_a_writable_host_that_was_left_behind(self, primary, replica, new_agent):
         old, new = (new_agent(source=url_of(primary, replica)) for _ in range(2))

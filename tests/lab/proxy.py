@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import socket
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -69,6 +70,7 @@ class Proxy:
     def __init__(self, target_port: int) -> None:
         self.target_port, self.port = target_port, free_port()
         self.rewrites: dict[bytes, bytes] = {}  # in clear traffic; each is padded with spaces
+        self.greeting_delay_s = 0.0  # as of a server that is far away
         self._listener = socket.create_server(("127.0.0.1", self.port))
         self._lock = threading.Lock()
         self._links: dict[Link, threading.Thread] = {}
@@ -154,6 +156,7 @@ class Proxy:
                 self._links[link].start()
 
     def _serve(self, link: Link) -> None:
+        time.sleep(self.greeting_delay_s)
         for end in (link.client, link.server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         replies = threading.Thread(

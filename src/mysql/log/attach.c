@@ -84,8 +84,10 @@ static bool is_wait_over(const struct source_log *log)
 static bool choose_server(struct source_log *log, bool *gap, struct error *err)
 {
     struct search search = {0};
+    enum patience patience = log->expects_primary ? PATIENCE_FOR_PRIMARY : PATIENCE_FOR_ANY;
+    log->expects_primary = false;
     struct hosts hosts =
-        hosts_ask(log->source, is_wait_over(log) ? PATIENCE_FOR_ALL : PATIENCE_FOR_ANY, log->stop);
+        hosts_ask(log->source, is_wait_over(log) ? PATIENCE_FOR_ALL : patience, log->stop);
     log->conn = find_continuation(log, &hosts, &search, err);
     if (!log->conn && search.first) {
         if (!log->behind_since_ms)

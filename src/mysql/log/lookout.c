@@ -16,6 +16,12 @@ enum {
     SILENT_LOOK_MS = 500,
     QUIET_LOOK_MS = 2000,
     BUSY_LOOK_MS = 10000,
+    /* Only a new connection shows that an address has moved, but each is a TLS handshake and a line
+     * in the audit log. So logins grow rare, except while a failover may be under way. */
+    RARE_LOGIN_MS = 60000,
+    FAILOVER_MS = 120000,
+    FIRST_PATIENT_MS = 4000,
+    PATIENT_EVERY_MS = 30000,
 };
 
 struct lookout {
@@ -26,11 +32,19 @@ struct lookout {
     pthread_t thread;
     _Atomic int64_t waiting_since_ms; /* 0 while the log's thread is at work */
 
+    struct hosts hosts;     /* as last seen, with their connections */
+    int64_t logged_in_ms;   /* when those were made */
+    int64_t login_pause_ms; /* until the next, if the dump is quiet */
+    int64_t eager_until_ms; /* the pause does not grow before this */
+    int64_t patient_at_ms;
+    bool detached; /* the dump's server, when it last answered */
+
     struct position read; /* the log's position */
     int64_t moved_ms;     /* when that was last seen to change */
     struct position due;  /* an end of this server's binlog, until the log has read that far */
     bool warned;
     bool ended_dump;
+    bool saw_primary;
     struct error reason;
 };
 
@@ -127,13 +141,51 @@ static bool check_hosts(struct lookout *lookout, const struct hosts *hosts, stru
     return true;
 }
 
-static bool look(struct lookout *lookout, struct error *err)
+static bool judge(struct lookout *lookout, struct error *err)
 {
-    struct hosts hosts = hosts_ask(lookout->log->source, PATIENCE_FOR_ANY, lookout->stop);
+    const struct host *own = &lookout->hosts.all[lookout->host];
+    if (own->conn && own->role == ROLE_DETACHED && !lookout->detached) {
+        lookout->eager_until_ms = clock_monotonic_ms() + FAILOVER_MS;
+        lookout->patient_at_ms = clock_monotonic_ms() + FIRST_PATIENT_MS;
+    }
+    if (own->conn)
+        lookout->detached = own->role == ROLE_DETACHED;
     note_position(lookout);
-    bool ok = stop_is_raised(lookout->stop) || check_hosts(lookout, &hosts, err);
-    hosts_free(&hosts);
-    return ok;
+    return stop_is_raised(lookout->stop) || check_hosts(lookout, &lookout->hosts, err);
+}
+
+/* Whether the open connections show nothing amiss. Only new ones can end the dump. */
+static bool glance(struct lookout *lookout)
+{
+    struct error ignored;
+    return lookout->hosts.count && !is_silent(lookout) &&
+           hosts_refresh(lookout->log->source, &lookout->hosts) && judge(lookout, &ignored);
+}
+
+/* A successor that is far away never answers within a second of the server that it replaced. But
+ * waiting each time would let a dead host hold up a promotion. */
+static enum patience next_patience(struct lookout *lookout, int64_t now_ms)
+{
+    if (!lookout->detached || is_silent(lookout) || now_ms < lookout->patient_at_ms)
+        return PATIENCE_FOR_ANY;
+    lookout->patient_at_ms = now_ms + PATIENT_EVERY_MS;
+    return PATIENCE_FOR_PRIMARY;
+}
+
+static bool look(struct lookout *lookout, int64_t now_ms, bool busy, struct error *err)
+{
+    bool settled = glance(lookout);
+    if (busy || now_ms < lookout->eager_until_ms)
+        lookout->login_pause_ms = QUIET_LOOK_MS;
+    if (settled &&
+        now_ms - lookout->logged_in_ms < (busy ? RARE_LOGIN_MS : lookout->login_pause_ms))
+        return true;
+    lookout->logged_in_ms = now_ms;
+    if (settled && !busy)
+        backoff_next(&lookout->login_pause_ms, RARE_LOGIN_MS);
+    hosts_free(&lookout->hosts);
+    lookout->hosts = hosts_ask(lookout->log->source, next_patience(lookout, now_ms), lookout->stop);
+    return judge(lookout, err);
 }
 
 static int64_t look_interval_ms(const struct lookout *lookout)
@@ -151,12 +203,15 @@ static void *run(void *context)
     while (ok && stop_sleep(lookout->stop, TICK_MS)) {
         note_position(lookout);
         int64_t now_ms = clock_monotonic_ms();
-        if (now_ms - looked_ms >= look_interval_ms(lookout)) {
+        int64_t interval_ms = look_interval_ms(lookout);
+        if (now_ms - looked_ms >= interval_ms) {
             looked_ms = now_ms;
-            ok = look(lookout, &lookout->reason);
+            ok = look(lookout, now_ms, interval_ms == BUSY_LOOK_MS, &lookout->reason);
         }
         ok = ok && check_all_logged(lookout, &lookout->reason);
     }
+    lookout->saw_primary = hosts_have_primary(&lookout->hosts);
+    hosts_free(&lookout->hosts);
     lookout->ended_dump = !ok;
     if (!ok)
         stop_raise(lookout->log->stop);
@@ -169,6 +224,7 @@ struct lookout *lookout_start(struct source_log *log)
     lookout->log = log;
     lookout->host = (size_t)(log->conn->host - log->source->options->hosts);
     lookout->address = client_server(log->conn->client)->address;
+    lookout->login_pause_ms = QUIET_LOOK_MS;
     lookout->stop = stop_new(log->stop);
     lookout->thread = thread_start(run, lookout);
     return lookout;
@@ -180,6 +236,7 @@ void lookout_finish(struct lookout *lookout, struct error *err)
     pthread_join(lookout->thread, NULL);
     if (lookout->ended_dump && err->kind == ERROR_RETRY)
         *err = lookout->reason;
+    lookout->log->expects_primary = lookout->ended_dump && lookout->saw_primary;
     stop_free(lookout->stop);
     position_free(&lookout->read);
     position_free(&lookout->due);

@@ -77,6 +77,7 @@ struct source_log {
     int64_t waited_ms;    /* for that event */
     struct position head; /* the end of the binlog when it was opened */
 
+    bool expects_primary; /* the last dump was ended while one was in sight */
     int64_t behind_since_ms;
     unsigned strikes; /* failures to read on from this position, on a server that is up */
     struct error last_strike;
