@@ -1,6 +1,7 @@
 """Whether one process's memory, descriptors and threads stay flat."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -25,9 +26,12 @@ def sample(pid: int, seconds: float) -> Sample:
     return Sample(seconds, pages * os.sysconf("SC_PAGE_SIZE"), *counts)
 
 
-class Period:
-    """Copies come and go with their connections, so a leak shows in a count's floor."""
+def floor(counts: Sequence[int]) -> int:
+    """The count between copies, which a leak raises. The few below it come in mid-reconnect."""
+    return sorted(counts)[len(counts) // 10]
 
+
+class Period:
     def __init__(self, samples: list[Sample]) -> None:
         self.seconds, self.resident, self.descriptors, self.threads = zip(*samples, strict=True)
 
@@ -35,8 +39,8 @@ class Period:
         return (
             f"{self.seconds[-1] / 60:6.1f} {median(self.resident) / MEGABYTE:10.1f} "
             f"{max(self.resident) / MEGABYTE:8.1f} "
-            f"{min(self.descriptors):8}-{max(self.descriptors):<3}"
-            f"{min(self.threads):5}-{max(self.threads)}"
+            f"{floor(self.descriptors):8}-{max(self.descriptors):<3}"
+            f"{floor(self.threads):5}-{max(self.threads)}"
         )
 
 
@@ -48,8 +52,8 @@ def growth(periods: list[Period]) -> str | None:
     early, last = periods[1], periods[-1]
     if median(last.resident) > median(early.resident) * MEMORY_SLACK:
         return "resident memory grows"
-    if min(last.descriptors) > min(early.descriptors):
+    if floor(last.descriptors) > floor(early.descriptors):
         return "descriptors leak"
-    if min(last.threads) > min(early.threads):
+    if floor(last.threads) > floor(early.threads):
         return "threads leak"
     return None

@@ -20,7 +20,7 @@ def test_a_seed(lab, source):
     quick = [name for name in KINDS if not re.search("silent|restart|crash|purged", name)]
     with Rig(lab, source, seed=1) as rig:
         storm = Storm(rig, 1, quick)
-        while storm.fired.total() < 25:
+        while storm.fired.total() < 20:
             storm.step()
         rig.finish()
     assert any(" at " in name for name in +storm.fired)

@@ -154,5 +154,6 @@ def read_tables(session: Session) -> dict[str, Table]:
     references = rows("key_column_usage", fields, "referenced_table_name IS NOT NULL")
     for name, constraint, database, parent, ours, theirs in sorted(references):
         blank = ForeignKey(constraint, f"{database}.{parent}")
-        tables[name].foreign_keys.setdefault(constraint, blank).columns[ours] = theirs
+        if blank.parent in tables:  # MySQL 5.7 can leave a key whose parent is gone.
+            tables[name].foreign_keys.setdefault(constraint, blank).columns[ours] = theirs
     return tables
