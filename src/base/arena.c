@@ -6,6 +6,16 @@
 
 #include "base/mem.h"
 
+/* Shows ASan where each item ends. gcc defines this, and for clang ./dev does. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define GUARD_BYTES 8
+#else
+#define GUARD_BYTES 0
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#endif
+
 /* Blocks grow with the arena, so thousands of small arenas stay small. */
 enum {
     BLOCK_MIN_BYTES = 1024,
@@ -32,6 +42,7 @@ static struct arena_block *add_block(struct arena *arena, size_t size)
         capacity = size;
     struct arena_block *block = mem_resize(NULL, 1, sizeof *block + capacity);
     *block = (struct arena_block){.next = *link, .capacity = capacity};
+    ASAN_POISON_MEMORY_REGION(block->bytes, capacity);
     *link = block;
     arena->size += capacity;
     return block;
@@ -41,12 +52,14 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
     if (size > SIZE_MAX / 2)
         mem_check(NULL);
-    size = (size + 7) & ~(size_t)7;
+    size_t room = (size + GUARD_BYTES + 7) & ~(size_t)7;
     struct arena_block *block = arena->blocks;
-    if (!block || size > block->capacity - block->used)
-        block = add_block(arena, size);
-    block->used += size;
-    return block->bytes + block->used - size;
+    if (!block || room > block->capacity - block->used)
+        block = add_block(arena, room);
+    uint8_t *item = block->bytes + block->used;
+    block->used += room;
+    ASAN_UNPOISON_MEMORY_REGION(item, size);
+    return item;
 }
 
 void *arena_new(struct arena *arena, size_t count, size_t size)
@@ -92,6 +105,7 @@ void arena_reset(struct arena *arena)
     arena->blocks = kept->next;
     arena_free(arena);
     kept->next = NULL;
+    ASAN_POISON_MEMORY_REGION(kept->bytes, kept->used);
     kept->used = 0;
     *arena = (struct arena){.blocks = kept, .size = kept->capacity};
 }

@@ -52,6 +52,9 @@ int main(int argc, char **argv)
 {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    /* Connector/C has OpenSSL parse the system's whole bundle at each login, even to verify
+     * nothing. The hashed directory has the same authorities, and is read on demand. */
+    (void)setenv("SSL_CERT_FILE", "/dev/null", 0);
 
     struct error err;
     struct arguments arguments;

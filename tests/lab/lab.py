@@ -73,7 +73,8 @@ class Lab:
         self, *words: str | Path, env: Mapping[str, str] | None = None, **options: Any
     ) -> subprocess.Popen[Any]:
         """Start the program, without the settings that the caller's environment may hold."""
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TAILRACE_", "PG"))}
+        unwanted = ("TAILRACE_", "PG", "SSL_CERT_")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
         variables = {"UBSAN_OPTIONS": "print_stacktrace=1", **inherited, **(env or {})}
         return spawn([self.binary, *words], env=variables, **options)
 
