@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -50,6 +51,9 @@ static enum exit_status dispatch(struct arguments *arguments)
 
 int main(int argc, char **argv)
 {
+    /* Threads come and go with each reconnect, and every malloc arena that one of them used would
+     * keep its share of the largest transaction. Rows are not allocated singly, so two suffice. */
+    mallopt(M_ARENA_MAX, 2);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     /* Connector/C has OpenSSL parse the system's whole bundle at each login, even to verify
