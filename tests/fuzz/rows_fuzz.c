@@ -23,6 +23,7 @@ static bool read_rows(const struct binlog_format *format, const struct event *ev
                 require_encodable(&schema->columns[i], &images[image][i]);
         arena_reset(&arena);
     }
+    arena_free(&arena);
     return ok;
 }
 
