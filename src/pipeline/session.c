@@ -1,5 +1,6 @@
 #include "pipeline/session.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -21,6 +22,8 @@ enum {
     /* How often an idle stream stores that it is up to date. */
     IDLE_COMMIT_MS = 5000,
     SWEEP_EVERY_MS = 1000,
+    /* How often the memory that a past backlog or copy left free goes back to the system. */
+    TRIM_EVERY_MS = 10000,
 };
 
 /* When the loop last did each of its periodic jobs. */
@@ -29,6 +32,7 @@ struct timers {
     int64_t commit_ms;
     int64_t requests_ms;
     int64_t sweep_ms;
+    int64_t trim_ms;
     int64_t committed_source_us;
 };
 
@@ -205,6 +209,10 @@ static bool turn(struct session *session, struct timers *timers, struct error *e
     }
     if (!copies_advance(session, err))
         return false;
+    if (now_ms - timers->trim_ms >= TRIM_EVERY_MS) {
+        timers->trim_ms = now_ms;
+        malloc_trim(0);
+    }
     if (session->needs_sweep && now_ms - timers->sweep_ms >= SWEEP_EVERY_MS) {
         timers->sweep_ms = now_ms;
         return copies_sweep(session, err);
