@@ -272,6 +272,26 @@ def test_a_copy_outlasts_a_locked_warehouse(source, new_agent):
     require_unharmed(source, agent)
 
 
+def test_a_read_that_the_source_gives_up_on_is_not_taken_for_the_end(source, proxied):
+    """The warehouse takes nothing until the copy's own net_write_timeout has run out."""
+    fill(source, "bag", 48)
+    agent = proxied("app.bag")
+    agent.warehouse_settings = 'timeout = "10m";'
+    agent.configure()
+    agent.to_warehouse.stall_after(1 << 20)
+    agent.start()
+    agent.to_warehouse.wait_for_stall()
+    reading = (
+        "SELECT id FROM information_schema.processlist WHERE user = 'cdc' AND info LIKE '%bag%'"
+    )
+    until(lambda: not source.sql(reading))
+    until(lambda: source.sql(reading), 150)
+    agent.to_warehouse.resume()
+    agent.wait()
+    require_equal(source, agent, "app.bag")
+    assert "copying waits" in agent.output()
+
+
 @pytest.mark.parametrize("lock", ["LOCK app.t", "SELECT FROM app.t WHERE id = 1 FOR UPDATE"])
 def test_a_table_that_stays_locked_parks_while_the_others_flow(source, quick, lock):
     with holding(quick, lock):
