@@ -2,6 +2,7 @@
  * Growth moves `bytes`. Set `size` lower to truncate. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -60,6 +61,12 @@ static inline void buffer_add_be(struct buffer *buffer, uint64_t number, size_t 
     uint8_t *out = buffer_extend(buffer, width);
     for (size_t i = 0; i < width; i++)
         out[i] = (uint8_t)(number >> (8 * (width - 1 - i)));
+}
+
+/* An empty span's bytes may be NULL, which memcmp must not get. */
+static inline bool span_equal(struct span a, struct span b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
 }
 
 static inline struct span buffer_span(const struct buffer *buffer)

@@ -124,7 +124,7 @@ static bool plan_labels(const struct planner *planner, const struct logged_colum
             return false;
         if (!known.bytes)
             known = (struct span){arena_copy(planner->arena, text.bytes, text.size), text.size};
-        else if (known.size != text.size || memcmp(known.bytes, text.bytes, text.size) != 0)
+        else if (!span_equal(known, text))
             return differs(column, "label", planner->err);
         labels[i] = known;
     }

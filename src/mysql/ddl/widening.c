@@ -25,7 +25,7 @@ static bool keeps_real(const struct column *from, const struct column *to)
 
 static bool same_label(struct span a, struct span b)
 {
-    return a.bytes && b.bytes && a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
+    return a.bytes && b.bytes && span_equal(a, b);
 }
 
 bool widening_appends_labels(const struct column *from, const struct column *to)

@@ -9,8 +9,7 @@ enum {
 
 void cascades_map(struct family *family, const struct table_map *map)
 {
-    if (family->layout.size == map->layout.size &&
-        memcmp(family->layout.bytes, map->layout.bytes, map->layout.size) == 0)
+    if (span_equal(buffer_span(&family->layout), map->layout))
         return;
     family->layout.size = 0;
     buffer_add(&family->layout, map->layout.bytes, map->layout.size);
@@ -27,8 +26,7 @@ static void find_effects(struct source_log *log, struct family *family)
         if (transaction_concerns(log, heir))
             buffer_add(now, (const void *)&heir, sizeof(struct followed *));
     }
-    if (now->size && now->size == family->concerned.size &&
-        memcmp(now->bytes, family->concerned.bytes, now->size) == 0)
+    if (now->size && span_equal(buffer_span(now), buffer_span(&family->concerned)))
         return;
     family_reset(family);
     buffer_add(&family->concerned, now->bytes, now->size);

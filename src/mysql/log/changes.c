@@ -15,8 +15,7 @@ static bool lose_or_fail(struct source_log *log, struct followed *table, struct 
 static bool prepare_decoder(struct source_log *log, struct followed *table,
                             const struct table_map *map, struct error *err)
 {
-    if (table->decoder && table->layout.size == map->layout.size &&
-        memcmp(table->layout.bytes, map->layout.bytes, map->layout.size) == 0)
+    if (table->decoder && span_equal(buffer_span(&table->layout), map->layout))
         return true;
     followed_set_schema(table, table->schema);
     table->decoder = row_decoder_new(&log->format, map, table->schema, log->charsets, err);

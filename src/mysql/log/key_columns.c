@@ -17,7 +17,7 @@ static bool labels_agree(const struct column *a, const struct column *b)
     for (size_t i = 0; i < a->label_count && i < b->label_count; i++) {
         struct span x = a->labels[i];
         struct span y = b->labels[i];
-        if (x.bytes && y.bytes && (x.size != y.size || memcmp(x.bytes, y.bytes, x.size) != 0))
+        if (x.bytes && y.bytes && !span_equal(x, y))
             return false;
     }
     return !a->label_count == !b->label_count;

@@ -55,9 +55,19 @@ static void quoting_doubles_only_its_own_mark(void **state)
     buffer_free(&buffer);
 }
 
+static void empty_spans_are_equal_with_or_without_bytes(void **state)
+{
+    const uint8_t *bytes = (const uint8_t *)"aab";
+    assert_true(span_equal((struct span){0}, (struct span){bytes, 0}));
+    assert_true(span_equal((struct span){bytes, 1}, (struct span){bytes + 1, 1}));
+    assert_false(span_equal((struct span){bytes, 2}, (struct span){bytes + 1, 2}));
+    assert_false(span_equal((struct span){0}, (struct span){bytes, 1}));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(empty_spans_are_equal_with_or_without_bytes),
         cmocka_unit_test(growth_keeps_the_contents),
         cmocka_unit_test(integers_take_either_byte_order),
         cmocka_unit_test(text_is_built_piece_by_piece),
