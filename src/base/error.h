@@ -23,7 +23,7 @@ enum error_kind {
 struct error {
     enum error_kind kind;
     uint32_t table_id; /* The table at fault, where a sink knows it; else 0. */
-    bool denied;       /* The source refused for want of a grant. */
+    bool denied; /* For want of a grant: in the sink if table_id is set, else at the source. */
     char message[512];
     char detail[512];
     char hint[512];

@@ -8,6 +8,7 @@
 #include "base/mem.h"
 #include "pipeline/cascade.h"
 #include "pipeline/contract.h"
+#include "pipeline/denials.h"
 #include "pipeline/publish.h"
 #include "pipeline/tables.h"
 
@@ -25,7 +26,7 @@ static void note_failure(struct session *session, struct entry *entry, struct er
     if (final && !entry->touched) {
         if (failure.kind == ERROR_MISSING)
             tables_drop(session, entry);
-        else
+        else if (!denials_put_off(entry, "copy", &failure))
             tables_fail(session, entry, &failure, true);
         return;
     }

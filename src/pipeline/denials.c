@@ -11,20 +11,52 @@
 
 enum {
     SINK_EVERY_MS = 1000,
+    SINK_EACH_MS = 100, /* for each denied table, which bounds the rate of questions */
     SOURCE_FIRST_MS = 1000,
     SOURCE_MAX_MS = 20000,
+    ROWS_WORTH_A_SECOND = 50000,
 };
+
+/* Its parked changes pile up meanwhile, so it waits about as long as loading again would take. */
+bool denials_put_off(struct entry *entry, const char *what, const struct error *cause)
+{
+    const struct copy *copy = &entry->table->copy;
+    uint64_t rows = copy->end && !entry->rows ? copy->expected_rows : entry->rows;
+    if (!cause->denied || !copy->start || (copy->one_view && !copy->end) ||
+        (uint64_t)entry->denied_ms / 1000 >= rows / ROWS_WORTH_A_SECOND)
+        return false;
+    tables_try_later(entry, entry->delay_ms, what, cause);
+    entry->denied_ms += entry->due_ms - clock_monotonic_ms();
+    return true;
+}
 
 static void note_sink_denial(struct session *session, struct entry *entry, const char *remedy)
 {
     struct table *table = entry->table;
-    free(table->error);
-    table->error = mem_printf("the warehouse role lacks a right that the table needs (SQLSTATE "
-                              "42501). %s The table is then copied again by itself.",
-                              remedy);
+    char *cause = table->error; /* may be another than the right */
+    table->error = mem_printf("the warehouse role lacks a right. %s The table is then copied again "
+                              "by itself. It failed with: %s",
+                              remedy, cause);
+    free(cause);
     table->denied = DENIED_BY_SINK;
     tables_mark_dirty(session, entry);
     log_error("%s.%s: %s", table->db, table->name, table->error);
+}
+
+static size_t count_sink_denials(const struct session *session)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < session->checkpoint.table_count; i++)
+        count += session->checkpoint.tables[i]->denied == DENIED_BY_SINK;
+    return count;
+}
+
+/* One grant often mends many tables. */
+static void hasten_sink_denials(struct session *session)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++)
+        if (session->checkpoint.tables[i]->denied == DENIED_BY_SINK)
+            tables_at(session, i)->due_ms = 0;
 }
 
 static bool ask_sink(struct session *session, struct entry *entry, struct error *err)
@@ -32,7 +64,8 @@ static bool ask_sink(struct session *session, struct entry *entry, struct error 
     char *remedy = NULL;
     if (!session->sink->missing_rights(session->conn, entry->table->id, &remedy, err))
         return false;
-    entry->due_ms = remedy ? clock_monotonic_ms() + SINK_EVERY_MS : INT64_MAX;
+    int64_t delay_ms = SINK_EVERY_MS + SINK_EACH_MS * (int64_t)count_sink_denials(session);
+    entry->due_ms = remedy ? clock_monotonic_ms() + delay_ms : INT64_MAX;
     if (remedy && entry->table->denied == DENIED_BY_NONE)
         note_sink_denial(session, entry, remedy);
     else if (!remedy && entry->table->denied == DENIED_BY_SINK)
@@ -56,6 +89,7 @@ bool denials_review(struct session *session, struct error *err)
 {
     int64_t now_ms = clock_monotonic_ms();
     bool source_denies = false;
+    size_t sink_denials = count_sink_denials(session);
     if (!session->denied_since_ms)
         session->denied_since_ms = now_ms;
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {
@@ -71,6 +105,8 @@ bool denials_review(struct session *session, struct error *err)
         else if (!ask_sink(session, entry, err))
             return false;
     }
+    if (count_sink_denials(session) < sink_denials)
+        hasten_sink_denials(session);
     if (!source_denies && !session->copying)
         session->denied_since_ms = 0;
     return true;

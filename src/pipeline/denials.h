@@ -1,7 +1,11 @@
-/* Tables that failed for want of a right, and come back by themselves when it is granted. */
+/* Tables that lack a right, and come back by themselves when it is granted. */
 #pragma once
 
 #include "pipeline/session.h"
+
+/* If the cause is a denial, and the copy has loaded enough to be worth a longer wait for the
+ * grant, puts its next try off and returns true. */
+bool denials_put_off(struct entry *entry, const char *what, const struct error *cause);
 
 /* Call it between transactions. */
 MUST_CHECK bool denials_review(struct session *session, struct error *err);

@@ -5,6 +5,7 @@
 #include "base/fault.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "pipeline/denials.h"
 #include "pipeline/parking.h"
 #include "pipeline/tables.h"
 
@@ -66,8 +67,9 @@ static bool recover(struct session *session, struct entry *const *group, size_t 
     struct entry *culprit = tables_by_id(session, cause.table_id);
     if (!culprit || !session->sink->rollback(session->conn, err))
         return false;
-    if (cause.kind == ERROR_BUSY) {
+    if (cause.kind == ERROR_BUSY)
         tables_try_later(culprit, culprit->delay_ms, "publication", &cause);
+    if (cause.kind == ERROR_BUSY || denials_put_off(culprit, "publication", &cause)) {
         for (size_t i = 0; i < count; i++)
             group[i]->due_ms = culprit->due_ms;
     } else if (cause.kind == ERROR_STALE) {

@@ -18,6 +18,7 @@ struct entry {
     uint64_t rows;      /* loaded by its copy */
     char *first_change; /* a position before one came while its schema was not yet known */
     uint32_t after_id;  /* its copy starts after this table's */
+    int64_t denied_ms;  /* how long its copy has waited for grants */
     unsigned unsound_copies;
     bool parking; /* it has changes in the session's `parked` */
 };

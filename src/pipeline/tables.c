@@ -235,7 +235,7 @@ void tables_fail(struct session *session, struct entry *entry, const struct erro
         return;
     }
     char *text = error_text(cause); /* before the move, which frees a job's failure */
-    enum denier denied = cause->denied ? DENIED_BY_SOURCE : DENIED_BY_NONE;
+    enum denier denied = cause->denied && !cause->table_id ? DENIED_BY_SOURCE : DENIED_BY_NONE;
     move(session, entry, TABLE_FAILED, 0);
     table->error = text;
     table->retry = retry;

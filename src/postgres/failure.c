@@ -43,7 +43,9 @@ bool pg_failure_to_connect(const PGconn *conn, struct error *err)
 
 bool pg_failure_is_refusal(const struct error *err)
 {
-    return err->kind == ERROR_SETUP || strstr(err->message, ":  53300"); /* no free connection */
+    /* No free connection; and PgBouncer's one code for all its refusals. */
+    return err->kind == ERROR_SETUP || strstr(err->message, ":  53300") ||
+           strstr(err->message, ":  08P01");
 }
 
 bool pg_failure_of_link(const PGconn *conn, bool silent, struct error *err)
@@ -133,6 +135,7 @@ bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct e
     if (message != PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY))
         error_detail(err, "Its own words may quote a row; they are in the server's log.");
     advise(result, sqlstate, err);
+    err->denied = kind == ERROR_TABLE && among(sqlstate, "42501");
     if (kind != ERROR_RETRY)
         err->table_id = table_id;
     return false;

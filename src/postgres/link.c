@@ -8,6 +8,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -23,6 +24,7 @@ enum {
 /* Since the socket was last ready. */
 struct silence {
     int64_t since_ms;
+    int unsent_bytes; /* in the kernel, at since_ms */
     bool suspected;
 };
 
@@ -37,21 +39,23 @@ bool link_start(struct pg_link *link, PGconn *conn, const struct pg_options *opt
     return PQsetnonblocking(conn, 1) == 0;
 }
 
-/* The first field of the last result, as a boolean; false after any failure. */
-static bool ask(struct pg_link *probe, const char *sql)
+/* Whether the last statement succeeds and gives no true value. */
+static bool denies(struct pg_link *probe, const char *sql)
 {
-    bool answer = false;
+    bool denied = false;
     if (!PQsendQuery(probe->conn, sql) || !link_flush(probe))
         return false;
     for (PGresult *rows; PQstatus(probe->conn) == CONNECTION_OK && (rows = link_result(probe));) {
-        answer = PQntuples(rows) && PQgetvalue(rows, 0, 0)[0] == 't';
+        denied = PQresultStatus(rows) == PGRES_TUPLES_OK &&
+                 (!PQntuples(rows) || PQgetvalue(rows, 0, 0)[0] != 't');
         PQclear(rows);
     }
-    return answer;
+    return denied;
 }
 
 /* With `end_otherwise`, a session that only waits for us is ended, which frees its locks. A server
- * that refuses the question would refuse a new connection too, so the old one is worth keeping. */
+ * that refuses the login would refuse a new connection too, so the old one is worth keeping. Nor
+ * does a failed question prove anything: the view may be revoked, or a pooler's pool full. */
 static bool is_working(const struct pg_link *link, bool end_otherwise)
 {
     struct pg_options options = link->options;
@@ -68,17 +72,28 @@ static bool is_working(const struct pg_link *link, bool end_otherwise)
         " WHERE pid = %jd AND extract(epoch FROM backend_start) * 1e6 <= %jd",
         end_otherwise ? "true" : "false", (intmax_t)link->pid, (intmax_t)link->opened_us);
     struct pg_link probe;
-    bool working = link_start(&probe, conn, &options, link->stop) && ask(&probe, sql);
+    bool working = !link_start(&probe, conn, &options, link->stop) || !denies(&probe, sql);
     free(sql);
     PQfinish(conn);
     stop_unwatch(link->stop, ticket);
     return working;
 }
 
+static int count_unsent(const struct pg_link *link)
+{
+    int bytes = 0;
+    (void)ioctl(PQsocket(link->conn), TIOCOUTQ, &bytes);
+    return bytes;
+}
+
+/* On a slow network, the server rightly waits for what the kernel is still sending. */
 static bool is_dead(const struct pg_link *link, struct silence *silence)
 {
     bool suspected = silence->suspected;
-    silence->suspected = !link->pid || !is_working(link, suspected);
+    int unsent_bytes = count_unsent(link);
+    silence->suspected =
+        unsent_bytes >= silence->unsent_bytes && (!link->pid || !is_working(link, suspected));
+    silence->unsent_bytes = unsent_bytes;
     silence->since_ms = clock_monotonic_ms();
     return suspected && silence->suspected;
 }
@@ -87,8 +102,10 @@ static bool is_dead(const struct pg_link *link, struct silence *silence)
 static bool await(struct pg_link *link, short events, struct silence *silence)
 {
     struct pollfd socket = {.fd = PQsocket(link->conn), .events = events};
-    if (poll(&socket, 1, REREAD_MS) > 0 || !silence->since_ms) {
-        *silence = (struct silence){.since_ms = clock_monotonic_ms()};
+    if (poll(&socket, 1, REREAD_MS) > 0) {
+        *silence = (struct silence){0};
+    } else if (!silence->since_ms) {
+        *silence = (struct silence){clock_monotonic_ms(), count_unsent(link), false};
     } else if (clock_monotonic_ms() - silence->since_ms >= link->options.timeout_ms / 2 &&
                is_dead(link, silence)) {
         link->silent = true;

@@ -56,12 +56,18 @@ static struct target *load_target(struct sink_conn *conn, uint32_t table_id, str
     return target;
 }
 
+static struct target *find_target(struct sink_conn *conn, uint32_t table_id, struct error *err)
+{
+    if (!triggers_refresh(conn, err))
+        return NULL;
+    struct target *target = map_get(&conn->targets, &table_id, sizeof table_id);
+    return target ? target : load_target(conn, table_id, err);
+}
+
 const struct layout *apply_layout(struct sink_conn *conn, uint32_t table_id, const char **relation,
                                   struct error *err)
 {
-    const struct target *target = map_get(&conn->targets, &table_id, sizeof table_id);
-    if (!target)
-        target = load_target(conn, table_id, err);
+    const struct target *target = find_target(conn, table_id, err);
     if (!target)
         return NULL;
     *relation = target->relation;
@@ -202,9 +208,7 @@ bool apply_record(struct sink_conn *conn, uint32_t table_id, const struct record
         return alter_apply(conn, table_id, record, err);
     assert(record->kind == RECORD_INSERT || record->kind == RECORD_UPDATE ||
            record->kind == RECORD_DELETE);
-    struct target *target = map_get(&conn->targets, &table_id, sizeof table_id);
-    if (!target)
-        target = load_target(conn, table_id, err);
+    struct target *target = find_target(conn, table_id, err);
     if (!target)
         return false;
     if (!buffer_record(conn, target, record, version, err)) {

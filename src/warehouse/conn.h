@@ -35,8 +35,9 @@ struct sink_conn {
     int64_t sequence;        /* of the checkpoint, as this connection last wrote it */
     struct buffer requests;  /* uint64_t ids of those taken */
     struct buffer triggered; /* the tables that have users' triggers; see triggers.c */
-    int64_t lock_wait_ms;    /* in its transactions; 0 on other connections, which use timeout_ms */
-    struct map targets;      /* table id to struct target */
+    bool triggered_is_old;
+    int64_t lock_wait_ms; /* in its transactions; 0 on other connections, which use timeout_ms */
+    struct map targets;   /* table id to struct target */
     struct changes changes;
     struct cascades *cascades;     /* those not yet performed; or NULL */
     struct map cascade_statements; /* hashes of those that are worth preparing */

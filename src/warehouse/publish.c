@@ -81,12 +81,13 @@ static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
               align_table(conn, table->id, claim, layout, &alignment, err);
     if (ok) {
         conn_free_planner(conn, true);
-        if (compared && !alignment.altered)
+        bool by_difference = compared && !alignment.altered;
+        if (by_difference)
             difference_apply(conn, table, claim, layout);
         else
             compare_and_write(conn, table, claim->relation, layout, alignment);
         conn_free_planner(conn, false);
-        ok = triggers_check_copy(conn, table, layout, claim->relation, err) &&
+        ok = triggers_check_copy(conn, table, layout, claim->relation, by_difference, err) &&
              cascade_index_sync(conn, table->id, claim->relation, layout, err);
     }
     layout_free(layout);

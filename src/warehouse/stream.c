@@ -151,8 +151,7 @@ bool stream_take_requests(struct sink_conn *conn, struct request **out, size_t *
 {
     *out = NULL;
     *count = 0;
-    if (!triggers_refresh(conn, err))
-        return false;
+    conn->triggered_is_old = true;
     pg_send(conn->pg,
             "SELECT id, table_id FROM _tailrace.requests"
             " WHERE stream = $1 AND id <> ALL ($2::int8[]) ORDER BY id",

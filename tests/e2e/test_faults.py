@@ -202,8 +202,11 @@ def test_a_stream_notices_silence_in_a_transaction(source, proxied):
     assert "PostgreSQL has gone silent" in agents[3].output()
 
 
-def test_a_long_statement_is_not_taken_for_silence(source, quick):
+@pytest.mark.parametrize("blind", [False, True])
+def test_a_long_statement_is_not_taken_for_silence(source, quick, blind):
     """The statements behind it fill the socket, too."""
+    if blind:
+        quick.sql("REVOKE SELECT ON pg_stat_activity FROM PUBLIC")
     quick.sql(
         "CREATE FUNCTION app.slow() RETURNS trigger LANGUAGE plpgsql AS"
         " 'BEGIN PERFORM pg_sleep(5); RETURN NULL; END';"
@@ -471,6 +474,28 @@ def test_select_revoked_during_a_copy_heals(source, proxied):
     settle(source, agent)
 
 
+def test_a_large_copy_outlasts_passing_denials(source, proxied):
+    source.sql(f"INSERT INTO app.t SELECT n + 10, '' FROM {numbers(300_000)}")
+    source.sql("ANALYZE TABLE app.t")
+    source.sql("FLUSH BINARY LOGS")
+    agent = proxied("app.t", 'snapshot = { workers = 1; max_rate = "2MB/s"; };')
+    agent.to_source.stall_after(2_700_000)
+    agent.start()
+    agent.to_source.wait_for_stall()
+    source.sql("REVOKE SELECT ON app.* FROM cdc")
+    agent.to_source.resume()
+    agent.wait_for_output("the copy of app.t waits.*GRANT SELECT")
+    source.sql("GRANT SELECT ON app.* TO cdc")
+    agent.wait()
+    agent.sql("REVOKE DELETE ON app.t FROM loader")
+    agent.call("resnapshot", "app.t")
+    agent.wait_for_output("the publication of app.t waits.*42501")
+    agent.sql("GRANT DELETE ON app.t TO loader")
+    agent.wait()
+    assert copies(agent) == {"app.t": 2}
+    assert agent.value("SELECT count(*) FROM app.t") == 300_005
+
+
 @pytest.mark.parametrize("privilege", ["REPLICATION SLAVE", "REPLICATION CLIENT"])
 def test_a_revoked_right_to_the_binlog_is_no_gap(source, quick, privilege):
     source.sql(f"REVOKE {privilege} ON *.* FROM cdc")
@@ -533,6 +558,33 @@ def test_a_trigger_that_rejects_or_bends_a_row_fails_its_table(
     require_equal(source, agent, f"app.{other}")
     assert copies(agent)[f"app.{other}"] == 1
     assert "confidential" not in agent.output()
+
+
+def test_a_harmless_trigger_costs_no_copy(source, agent):
+    source.sql(
+        "ALTER TABLE app.t ADD (d DECIMAL(9, 3), u BIGINT UNSIGNED, f FLOAT, c CHAR(5), j JSON,"
+        " b BIT(3), w DATETIME(2), h TIME, e ENUM('a'), s SET('a'), y YEAR, x BINARY(3))"
+    )
+    agent.catch_up()
+    agent.sql(
+        "CREATE FUNCTION app.skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
+        "CREATE TRIGGER x BEFORE UPDATE ON app.t FOR EACH ROW WHEN (OLD.note = NEW.note)"
+        " EXECUTE FUNCTION app.skip()"
+    )
+    values = "1, -0e0, 'a', '[1.0]', 5, NOW(), '-1:00', 'a', 'a', 2000, 'a'"
+    source.sql(
+        "BEGIN",
+        f"INSERT INTO app.t VALUES (6, '', 0, {values}), (7, '', 1.5, {values})",
+        "UPDATE app.t SET note = 'other' WHERE id = 1",
+        "UPDATE app.t SET note = 'first' WHERE id = 1",
+        "COMMIT",
+    )
+    agent.catch_up()
+    assert copies(agent)["app.t"] == 1
+    agent.sql("UPDATE app.t SET note = 'wrong' WHERE id = 7; INSERT INTO app.t (id) VALUES (8)")
+    agent.call("resnapshot", "app.t")
+    agent.catch_up()
+    require_equal(source, agent)
 
 
 def test_invalid_utf8_is_blamed_on_the_source(source, agent):
