@@ -54,9 +54,21 @@ static PGconn *start(const struct pg_options *options)
                           "dbname",
                           "password",
                           "client_encoding",
+                          "host",
+                          "hostaddr",
+                          "port",
                           NULL};
-    const char *values[] = {"tailrace",   probe_s,  probe_s, timeout_ms,
-                            options->url, password, "UTF8",  NULL};
+    const char *values[] = {"tailrace",
+                            probe_s,
+                            probe_s,
+                            timeout_ms,
+                            options->url,
+                            password,
+                            "UTF8",
+                            PQhost(options->peer),
+                            PQhostaddr(options->peer),
+                            PQport(options->peer),
+                            NULL};
     PGconn *conn = PQconnectStartParams(keys, values, 1);
     arena_free(&arena);
     return conn;

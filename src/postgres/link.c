@@ -60,6 +60,7 @@ static bool is_working(const struct pg_link *link, bool end_otherwise)
 {
     struct pg_options options = link->options;
     options.timeout_ms /= 2;
+    options.peer = link->conn;
     struct error err;
     PGconn *conn = pg_connect(&options, link->stop, &err);
     if (!conn)

@@ -20,6 +20,7 @@ struct pg_options {
     const char *url; /* anything that libpq accepts */
     struct secret password;
     int64_t timeout_ms; /* for connecting, for a silent connection, and for a lock */
+    const PGconn *peer; /* or NULL: of the URL's hosts, only the one that this is connected to */
 };
 
 /* Text, a value in binary form, or a bigint. */

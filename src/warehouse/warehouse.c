@@ -28,7 +28,8 @@ static void warehouse_free(struct sink *sink)
 static struct sink_conn *warehouse_connect(struct sink *sink, struct stop *stop, struct error *err)
 {
     const struct sink_options *options = &((struct warehouse *)sink)->options;
-    struct pg_options pg_options = {options->url, options->password, options->timeout_ms};
+    struct pg_options pg_options = {
+        .url = options->url, .password = options->password, .timeout_ms = options->timeout_ms};
     struct pg *pg = pg_open(&pg_options, stop, err);
     if (!pg)
         return NULL;

@@ -81,11 +81,16 @@ class Source:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """For a transaction that a crash may cut short."""
+        """For a transaction that a crash may cut short. Just after a KILL, a new connection
+        has also been seen to get a packet out of sequence."""
         with self.up:
             try:
                 yield
-            except (pymysql.OperationalError, pymysql.InterfaceError) as error:
+            except (
+                pymysql.OperationalError,
+                pymysql.InterfaceError,
+                pymysql.InternalError,
+            ) as error:
                 if error.args[0] in range(1000, 2000):  # The server's own refusal.
                     raise
 

@@ -1,0 +1,139 @@
+"""Changed passwords and revoked rights."""
+
+import pytest
+from steps import (
+    copies,
+    drop_connections,
+    end_sessions,
+    failure,
+    fill,
+    require_unharmed,
+    settle,
+    started,
+    write,
+)
+
+from lab.workload import numbers
+
+
+@pytest.fixture
+def loader_password(postgres):
+    """Has the warehouse ask its role for a password."""
+    rules = postgres.home / "pg_hba.conf"
+    trusting = rules.read_text()
+    postgres.sql("postgres", "ALTER ROLE loader PASSWORD 'first-secret'")
+    rules.write_text("host all loader 127.0.0.1/32 scram-sha-256\n" + trusting)
+    postgres.sql("postgres", "SELECT pg_reload_conf()")
+    yield "first-secret"
+    rules.write_text(trusting)
+    postgres.restart()
+
+
+def test_rotated_passwords_need_no_signal(source, new_agent, tmp_path, loader_password):
+    mine, theirs = tmp_path / "source", tmp_path / "warehouse"
+    mine.write_text(source.url.split(":")[2].split("@")[0])
+    theirs.write_text(loader_password)
+    agent = new_agent(
+        source=f"mysql://cdc@127.0.0.1:{source.port}",
+        source_settings=f'password_file = "{mine}";',
+        warehouse_settings=f'password_file = "{theirs}";',
+    )
+    started(agent)
+    source.sql("ALTER USER cdc IDENTIFIED BY 'second-secret'")
+    agent.sql("ALTER ROLE loader PASSWORD 'third-secret'")
+    end_sessions(agent)
+    agent.wait_for_output("password authentication failed")
+    theirs.write_text("third-secret\n")
+    agent.wait_for_output("Access denied")
+    mine.write_text("second-secret\n")
+    require_unharmed(source, agent)
+    assert "-secret" not in agent.output()
+
+
+def test_select_is_not_needed_until_a_copy_and_heals_after_it(source, quick):
+    source.sql("REVOKE SELECT ON app.* FROM cdc")
+    drop_connections(source)
+    write(source)
+    settle(source, quick)
+    source.sql("GRANT SELECT ON app.bag TO cdc")
+    quick.stop()
+    write(source)
+    quick.start()
+    settle(source, quick)
+    assert {table["state"] for table in quick.tables()} == {"streaming"}
+
+    source.sql("ALTER TABLE app.t DROP PRIMARY KEY")
+    failure(quick, "app.t", "GRANT SELECT ON `app`.`t` TO `cdc`")
+    write(source)
+    settle(source, quick, "app.bag")
+    end_sessions(quick)
+    source.sql("GRANT SELECT ON app.t TO cdc")
+    settle(source, quick)
+    assert copies(quick) == {"app.t": 2, "app.bag": 1}
+    assert "gone from the source" not in quick.output()
+
+
+def test_select_revoked_during_a_copy_heals(source, proxied):
+    fill(source, "t", 8)
+    source.sql("ANALYZE TABLE app.t")  # So that it is cut into several ranges.
+    source.sql("FLUSH BINARY LOGS")  # Or reading the binlog would stall first.
+    agent = proxied("app.t", "snapshot = { workers = 1; };")
+    agent.to_source.stall_after(500_000)
+    agent.start()
+    agent.to_source.wait_for_stall()
+    source.sql("REVOKE SELECT ON app.* FROM cdc")
+    agent.to_source.resume()
+    failure(agent, "app.t", "GRANT SELECT")
+    write(source)
+    source.sql("GRANT SELECT ON app.* TO cdc")
+    settle(source, agent)
+
+
+def test_a_large_copy_outlasts_passing_denials(source, proxied):
+    source.sql(f"INSERT INTO app.t SELECT n + 10, '' FROM {numbers(300_000)}")
+    source.sql("ANALYZE TABLE app.t")
+    source.sql("FLUSH BINARY LOGS")
+    agent = proxied("app.t", 'snapshot = { workers = 1; max_rate = "2MB/s"; };')
+    agent.to_source.stall_after(2_700_000)
+    agent.start()
+    agent.to_source.wait_for_stall()
+    source.sql("REVOKE SELECT ON app.* FROM cdc")
+    agent.to_source.resume()
+    agent.wait_for_output("the copy of app.t waits.*GRANT SELECT")
+    source.sql("GRANT SELECT ON app.* TO cdc")
+    agent.wait()
+    agent.sql("REVOKE DELETE ON app.t FROM loader")
+    agent.call("resnapshot", "app.t")
+    agent.wait_for_output("the publication of app.t waits.*42501")
+    agent.sql("GRANT DELETE ON app.t TO loader")
+    agent.wait()
+    assert copies(agent) == {"app.t": 2}
+    assert agent.value("SELECT count(*) FROM app.t") == 300_005
+
+
+@pytest.mark.parametrize("privilege", ["REPLICATION SLAVE", "REPLICATION CLIENT"])
+def test_a_revoked_right_to_the_binlog_is_no_gap(source, quick, privilege):
+    source.sql(f"REVOKE {privilege} ON *.* FROM cdc")
+    drop_connections(source)
+    write(source)
+    quick.wait_for_output(f"Run GRANT .*{privilege}")
+    source.sql(f"GRANT {privilege} ON *.* TO cdc")
+    require_unharmed(source, quick)
+
+
+def test_rights_revoked_in_the_warehouse_heal(source, quick):
+    quick.sql("REVOKE INSERT, DELETE ON app.t FROM loader")
+    write(source)
+    failure(quick, "app.t", "Run GRANT INSERT, DELETE ON app.t TO loader;")
+    write(source)
+    settle(source, quick, "app.bag")
+    quick.sql("GRANT INSERT, DELETE ON app.t TO loader")
+    settle(source, quick)
+    assert copies(quick) == {"app.t": 2, "app.bag": 1}
+
+    quick.sql("REVOKE USAGE ON SCHEMA app FROM loader")
+    end_sessions(quick)
+    write(source)
+    failure(quick, "app.bag", "Run GRANT USAGE ON SCHEMA app TO loader;")
+    quick.sql("GRANT USAGE ON SCHEMA app TO loader")
+    settle(source, quick)
