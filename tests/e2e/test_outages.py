@@ -3,7 +3,7 @@
 import signal
 
 from lab import require_equal, until
-from lab.sample import SLOW, TABLE, copies, fill, loaded_ranges, wait_for_ranges, write
+from lab.sample import SLOW, TABLE, copies, fill, loaded_ranges, wait_for_ranges
 from lab.workload import numbers
 
 
