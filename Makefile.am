@@ -10,8 +10,8 @@ noinst_LIBRARIES = libtailrace.a
 libtailrace_a_SOURCES =
 check_PROGRAMS =
 EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .pytest.ini .ruff.toml \
-	tests/bench tests/cases tests/chaos tests/conftest.py tests/demo tests/e2e tests/generator \
-	tests/fuzz tests/lab tests/unit/mysql/binlog/capture_rows.py
+	tests/bench tests/cases tests/chaos tests/conftest.py tests/demo tests/dev tests/e2e \
+	tests/generator tests/fuzz tests/lab tests/unit/mysql/binlog/capture_rows.py
 
 # Each folder lists its own sources and unit tests.
 include src/base/files.am
