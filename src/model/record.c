@@ -101,13 +101,14 @@ static void pack_row(msgpack_packer *packer, const struct value *row, size_t cou
         pack_value(packer, &row[i]);
 }
 
-static const struct value *unpack_row(struct fields row, struct arena *arena, size_t *count)
+/* A record's rows have one length. */
+static const struct value *unpack_row(struct fields row, struct arena *arena, struct record *out)
 {
-    if (*count && *count != row.left)
+    if (out->before && out->value_count != row.left)
         *row.ok = false;
-    *count = row.left;
+    out->value_count = row.left;
     struct value *values = arena_alloc(arena, row.left * sizeof *values);
-    for (size_t i = 0; i < *count; i++)
+    for (size_t i = 0; i < out->value_count; i++)
         values[i] = unpack_value(&row);
     return values;
 }
@@ -218,9 +219,9 @@ bool record_unpack(struct record_reader *reader, struct cursor *in, struct recor
     if (layout & HAS_EPOCH)
         out->epoch = fields_unsigned(&fields, UINT64_MAX);
     if (layout & HAS_BEFORE)
-        out->before = unpack_row(fields_array(&fields), arena, &out->value_count);
+        out->before = unpack_row(fields_array(&fields), arena, out);
     if (layout & HAS_AFTER)
-        out->after = unpack_row(fields_array(&fields), arena, &out->value_count);
+        out->after = unpack_row(fields_array(&fields), arena, out);
     if (layout & HAS_NAME) {
         struct fields name = fields_array(&fields);
         out->name.db = fields_text(&name, arena);

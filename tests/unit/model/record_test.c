@@ -92,9 +92,27 @@ static void every_truncation_is_refused(void **state)
     record_reader_free(reader);
 }
 
+static void rows_of_two_lengths_are_refused(void **state)
+{
+    static const uint8_t updates[][6] = {
+        {0x94, RECORD_UPDATE, 1, 0x90, 0x91, 7},
+        {0x94, RECORD_UPDATE, 1, 0x91, 7, 0x90},
+    };
+    struct record_reader *reader = record_reader_new();
+    for (size_t i = 0; i < COUNT_OF(updates); i++) {
+        struct cursor in = {updates[i], sizeof updates[i]};
+        struct record record;
+        struct error err;
+        assert_false(record_unpack(reader, &in, &record, &err));
+        assert_int_equal(err.kind, ERROR_DATA);
+    }
+    record_reader_free(reader);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rows_of_two_lengths_are_refused),
         cmocka_unit_test(records_come_back_in_order),
         cmocka_unit_test(every_truncation_is_refused),
     };
