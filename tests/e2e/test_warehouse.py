@@ -254,6 +254,7 @@ def test_what_a_user_removed_is_made_again(source, copied, damage):
 
 def test_a_checkpoint_that_another_writer_moved_is_read_again(source, copied):
     copied.start()
+    source.sql("UPDATE app.t SET v = 1")  # Else `wait` may return before the agent is elected.
     copied.wait()
     copied.sql("UPDATE _tailrace.streams SET sequence = sequence + 1000")
     source.sql("UPDATE app.t SET v = 0")
