@@ -1,6 +1,7 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(MYSQL_CFLAGS) $(MSGPACK_CFLAGS) $(DEPS_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(MYSQL_CFLAGS) $(MSGPACK_CFLAGS) $(DEPS_CFLAGS) \
+	$(KAFKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
-LDADD = libtailrace.a $(MYSQL_LIBS) $(MSGPACK_LIBS) $(DEPS_LIBS) -lm
+LDADD = libtailrace.a $(MYSQL_LIBS) $(MSGPACK_LIBS) $(DEPS_LIBS) $(KAFKA_LIBS) -lm
 ARFLAGS = cr
 
 bin_PROGRAMS = tailrace
@@ -30,6 +31,12 @@ include src/warehouse/files.am
 include src/pipeline/files.am
 include src/verify/files.am
 include src/shape/files.am
+include src/local/files.am
+include src/journal/files.am
+include src/format/files.am
+include src/output/files.am
+include src/output/kafka/files.am
+include src/output/http/files.am
 include src/monitor/files.am
 include src/cli/files.am
 include etc/files.am

@@ -16,7 +16,8 @@ AS_IF([test "$enable_fault_points" = yes], [AC_DEFINE([FAULT_POINTS])])
 TAILRACE_MYSQL_CLIENT
 PKG_CHECK_MODULES([MSGPACK], [msgpack-c], [], [PKG_CHECK_MODULES([MSGPACK], [msgpack])])
 PKG_CHECK_MODULES([DEPS], [libpq >= 14 libconfig libzstd libdeflate libxxhash jansson dnl
-  libcrypto libmicrohttpd libcurl libsystemd])
+  libcrypto libmicrohttpd libcurl libsystemd sqlite3])
+TAILRACE_KAFKA
 AC_SEARCH_LIBS([u8_tolower], [unistring], [], [AC_MSG_ERROR([libunistring is missing])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
 

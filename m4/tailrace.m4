@@ -13,3 +13,13 @@ AC_DEFUN([TAILRACE_MYSQL_CLIENT], [
   dnl Their headers do not pass our warnings.
   MYSQL_CFLAGS=$(echo " $MYSQL_CFLAGS" | sed 's/ -I/ -isystem /g')
 ])
+
+dnl The Kafka output, unless --without-kafka is given.
+AC_DEFUN([TAILRACE_KAFKA], [
+  AC_ARG_WITH([kafka],
+    [AS_HELP_STRING([--without-kafka], [leave out the Kafka output, and so librdkafka])])
+  AS_IF([test "$with_kafka" != no],
+    [PKG_CHECK_MODULES([KAFKA], [rdkafka >= 1.6], [AC_DEFINE([WITH_KAFKA])],
+      [AC_MSG_ERROR([librdkafka is missing; install it, or give --without-kafka])])])
+  AM_CONDITIONAL([WITH_KAFKA], [test "$with_kafka" != no])
+])

@@ -51,6 +51,7 @@ void checkpoint_free(struct checkpoint *checkpoint)
     free((void *)checkpoint->tables);
     free(checkpoint->position);
     free(checkpoint->gauges.waiting_for);
+    buffer_free(&checkpoint->journal);
     while (checkpoint->prepared)
         prepared_remove(&checkpoint->prepared);
     *checkpoint = (struct checkpoint){0};

@@ -97,6 +97,7 @@ struct checkpoint {
     struct table **tables;
     size_t table_count;
     struct prepared *prepared;
+    struct buffer journal; /* its mark, which a sink only stores; empty if there has been none */
     struct gauges gauges;
 };
 

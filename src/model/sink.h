@@ -173,6 +173,7 @@ struct sink_ops {
     const struct sink_report_ops *report;   /* see observation.h */
     const struct sink_control_ops *control; /* see control.h */
     const struct sink_erasure_ops *erasure; /* see erasure.h */
+    const struct sink_witness_ops *witness; /* see witness.h */
 };
 
 /* The first member of each implementation's own struct. */

@@ -54,7 +54,7 @@ need_compiler() {
         'default-libmysqlclient-dev|libmysqlclient-dev|libmariadb-dev' \
         'libmsgpack-c-dev|libmsgpack-dev' libzstd-dev libdeflate-dev libxxhash-dev libjansson-dev \
         libssl-dev libmicrohttpd-dev 'libcurl4-openssl-dev|libcurl4-gnutls-dev' libsystemd-dev \
-        libunistring-dev libcmocka-dev
+        libunistring-dev libsqlite3-dev librdkafka-dev libcmocka-dev
 }
 
 need_packager() { need build-essential debhelper; }
@@ -107,7 +107,7 @@ need_mysql() {
 need_mariadb() { need mariadb-server-core mariadb-client-core; }
 
 need_servers() {
-    need python3 python3-cryptography python3-psycopg2 python3-pymysql
+    need python3 python3-cryptography python3-msgpack python3-psycopg2 python3-pymysql
     need_postgres
     need_mysql
 }
