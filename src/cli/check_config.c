@@ -32,22 +32,24 @@ static void print_value(const char *name, const json_t *value, const char *origi
     free(text);
 }
 
-/* A line for each. */
-static void print_rules(const struct rules *rules, const json_t *shown)
+static void print_item(const struct setting_value *list, size_t index, const char *origin)
 {
-    for (size_t i = 0; i < rules->count; i++) {
-        char *name = mem_printf("rules[%zu]", i);
-        print_value(name, json_array_get(shown, i), rules->items[i].origin);
-        free(name);
-    }
+    char *name = mem_printf("%s[%zu]", list->name, index);
+    print_value(name, json_array_get(list->shown, index), origin);
+    free(name);
 }
 
+/* Each rule and each output has a line of its own. */
 static void print_text(const struct settings *settings)
 {
     for (size_t i = 0; i < settings->value_count; i++) {
         const struct setting_value *value = &settings->values[i];
         if (strcmp(value->name, "rules") == 0 && settings->rules.count)
-            print_rules(&settings->rules, value->shown);
+            for (size_t j = 0; j < settings->rules.count; j++)
+                print_item(value, j, settings->rules.items[j].origin);
+        else if (strcmp(value->name, "outputs") == 0 && settings->outputs.count)
+            for (size_t j = 0; j < settings->outputs.count; j++)
+                print_item(value, j, settings->outputs.items[j].origin);
         else if (value->shown)
             print_value(value->name, value->shown, value->origin);
     }

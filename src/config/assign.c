@@ -31,7 +31,7 @@ static json_t *parse_name(const struct setting *setting, const char *text, const
 static json_t *parse_path(struct arena *arena, const char *directory, const char *text,
                           const char **field, struct error *err)
 {
-    *field = directory && *text != '/' ? arena_printf(arena, "%s%s", directory, text) : text;
+    *field = values_path(arena, directory, text);
     return show_text(*field, err);
 }
 
@@ -109,6 +109,9 @@ static json_t *parse_single(struct arena *arena, const struct assignment *assign
     switch (setting->kind) {
     case SETTING_NAME:
         return parse_name(setting, text, field, err);
+    case SETTING_TEXT:
+        *(const char **)field = text;
+        return show_text(text, err);
     case SETTING_PATH:
         return parse_path(arena, assignment->directory, text, field, err);
     case SETTING_CHOICE:
@@ -136,12 +139,11 @@ static json_t *parse_single(struct arena *arena, const struct assignment *assign
     }
 }
 
-static json_t *parse(struct settings *settings, const struct assignment *assignment,
-                     struct error *err)
+json_t *assignment_parse(struct arena *arena, const struct assignment *assignment, void *fields,
+                         struct error *err)
 {
-    struct arena *arena = &settings->arena;
     const struct setting *setting = assignment->setting;
-    void *field = (char *)settings + setting->offset;
+    void *field = (char *)fields + setting->offset;
     switch (setting->kind) {
     case SETTING_PATTERNS:
         return parse_patterns(arena, assignment, field, err);
@@ -149,7 +151,8 @@ static json_t *parse(struct settings *settings, const struct assignment *assignm
         return values_names(
             arena, (struct names){.items = assignment->texts, .count = assignment->text_count},
             (size_t)setting->max, same_text, field, err);
-    case SETTING_RULES: /* the default; a file's are more than text */
+    case SETTING_RULES:
+    case SETTING_OUTPUTS: /* the default; a file's are more than text */
         return mem_check(json_array());
     default:
         return parse_single(arena, assignment, field, err);
@@ -169,7 +172,7 @@ bool settings_assign(struct settings *settings, const struct assignment *assignm
                      struct error *err)
 {
     const struct setting *setting = assignment->setting;
-    json_t *shown = parse(settings, assignment, err);
+    json_t *shown = assignment_parse(&settings->arena, assignment, settings, err);
     if (!shown)
         return error_context(err, "%s: bad value for %s",
                              assignment->origin ? assignment->origin : "default", setting->name);

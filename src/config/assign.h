@@ -12,6 +12,10 @@ struct assignment {
     const struct url_scheme *schemes;
 };
 
+/* Fills the setting's field in `fields`, and returns the value to show; or NULL and ERROR_USAGE. */
+json_t *assignment_parse(struct arena *arena, const struct assignment *assignment, void *fields,
+                         struct error *err);
+
 /* Records a setting's value for reports, and takes the reference to it. */
 void settings_show(struct settings *settings, const struct setting *setting, json_t *shown,
                    const char *origin);

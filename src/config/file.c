@@ -6,6 +6,7 @@
 #include "config/assign.h"
 #include "config/nearest.h"
 #include "config/nodes.h"
+#include "config/outputs.h"
 #include "config/rules.h"
 #include "config/text.h"
 
@@ -67,61 +68,31 @@ static bool refuse_unknown(const struct reader *reader, const config_setting_t *
                       nearest_name(reader->arena, path, config_setting_name(node)));
 }
 
-/* A value's text, or NULL if its type cannot serve. A number is let through to a setting that
- * needs a unit, whose parser has the better message. */
-static const char *text_of(struct arena *arena, enum setting_kind kind,
-                           const config_setting_t *node)
+static bool read_groups(const struct reader *reader, const config_setting_t *node,
+                        const struct setting *setting, struct error *err)
 {
-    int type = config_setting_type(node);
-    bool numeric = kind == SETTING_COUNT || kind == SETTING_DURATION || kind == SETTING_SIZE ||
-                   kind == SETTING_RATE;
-    if (numeric && (type == CONFIG_TYPE_INT || type == CONFIG_TYPE_INT64))
-        return arena_printf(arena, "%lld", config_setting_get_int64(node));
-    if (kind == SETTING_SWITCH && type == CONFIG_TYPE_BOOL)
-        return config_setting_get_bool(node) ? "true" : "false";
-    return type == CONFIG_TYPE_STRING ? config_setting_get_string(node) : NULL;
-}
-
-static const char *type_wanted(enum setting_kind kind)
-{
-    if (kind == SETTING_PATTERNS)
-        return "a list of strings, such as [ \"shop.*\", \"crm.contacts\" ]";
-    if (kind == SETTING_NAMES)
-        return "a list of strings, such as [ \"dbt\", \"analysts\" ]";
-    if (kind == SETTING_SWITCH)
-        return "true or false";
-    return kind == SETTING_COUNT ? "a whole number" : "a string in double quotes";
-}
-
-static bool texts_of(struct arena *arena, enum setting_kind kind, const config_setting_t *node,
-                     struct names *out)
-{
-    if (kind == SETTING_NAMES || (kind == SETTING_PATTERNS && nodes_is_list(node)))
-        return nodes_strings(arena, node, out);
-    *out = (struct names){.items = arena_new(arena, 1, sizeof *out->items), .count = 1};
-    out->items[0] = text_of(arena, kind, node);
-    return out->items[0] != NULL;
-}
-
-static bool read_rules(const struct reader *reader, const config_setting_t *node,
-                       const struct setting *setting, struct error *err)
-{
-    json_t *shown =
-        rules_read(reader->arena, reader->request->file, node, &reader->settings->rules, err);
+    const struct settings_request *request = reader->request;
+    struct settings *settings = reader->settings;
+    struct outputs_context context = {reader->arena, request->file, reader->directory,
+                                      (request->required | request->optional) & PART_OUTPUTS};
+    json_t *shown = setting->kind == SETTING_OUTPUTS
+                        ? outputs_read(&context, node, &settings->outputs, err)
+                        : rules_read(reader->arena, request->file, node, RULES_OF_STREAM,
+                                     &settings->rules, err);
     if (shown)
-        settings_show(reader->settings, setting, shown, origin_of(reader, node));
+        settings_show(settings, setting, shown, origin_of(reader, node));
     return shown != NULL;
 }
 
 static bool read_setting(const struct reader *reader, const config_setting_t *node,
                          const struct setting *setting, struct error *err)
 {
-    if (setting->kind == SETTING_RULES)
-        return read_rules(reader, node, setting, err);
+    if (setting->kind == SETTING_RULES || setting->kind == SETTING_OUTPUTS)
+        return read_groups(reader, node, setting, err);
     struct names texts;
-    if (!texts_of(reader->arena, setting->kind, node, &texts))
+    if (!nodes_texts(reader->arena, setting->kind, node, &texts))
         return error_set(err, ERROR_USAGE, "%s: %s must be %s", origin_of(reader, node),
-                         setting->name, type_wanted(setting->kind));
+                         setting->name, nodes_type_wanted(setting->kind));
     struct assignment assignment = {
         .setting = setting,
         .texts = texts.items,

@@ -156,6 +156,15 @@ static json_t *read_value(struct arena *arena, enum key key, const config_settin
     }
 }
 
+json_t *rules_read_key(struct arena *arena, const config_setting_t *node, struct rule *rule,
+                       struct error *err)
+{
+    enum key key = KEY_TABLE;
+    while (key < KEY_TARGET && strcmp(rule_keys[key], config_setting_name(node)) != 0)
+        key++;
+    return read_value(arena, key, node, rule, err);
+}
+
 static bool check_keys(struct arena *arena, const char *file, const config_setting_t *group,
                        struct error *err)
 {
@@ -179,7 +188,7 @@ static bool check_keys(struct arena *arena, const char *file, const config_setti
 
 /* In the order of rule_keys, so the mode comes before history_keep and clean-ups before masks. */
 static bool read_rule(struct arena *arena, const char *file, const config_setting_t *group,
-                      struct rule *rule, json_t *shown, struct error *err)
+                      enum rules_owner owner, struct rule *rule, json_t *shown, struct error *err)
 {
     rule->origin = nodes_origin(arena, file, group);
     if (!config_setting_is_group(group)) {
@@ -192,6 +201,12 @@ static bool read_rule(struct arena *arena, const char *file, const config_settin
         const config_setting_t *node = config_setting_get_member(group, rule_keys[key]);
         if (!node)
             continue;
+        if (owner == RULES_OF_OUTPUT &&
+            (key == KEY_MODE || key == KEY_HISTORY_KEEP || key == KEY_TARGET)) {
+            error_set(err, ERROR_USAGE, "%s: %s has no meaning in an output's rule",
+                      nodes_origin(arena, file, node), rule_keys[key]);
+            return error_hint(err, "It is for a warehouse's table: put it in the stream's rules.");
+        }
         json_t *value = read_value(arena, key, node, rule, err);
         if (!value)
             return error_context(err, "%s: bad value for a rule's %s",
@@ -205,7 +220,7 @@ static bool read_rule(struct arena *arena, const char *file, const config_settin
 }
 
 json_t *rules_read(struct arena *arena, const char *file, const config_setting_t *list,
-                   struct rules *out, struct error *err)
+                   enum rules_owner owner, struct rules *out, struct error *err)
 {
     const char *origin = nodes_origin(arena, file, list);
     if (!nodes_is_list(list)) {
@@ -224,7 +239,8 @@ json_t *rules_read(struct arena *arena, const char *file, const config_setting_t
     for (unsigned i = 0; i < count; i++) {
         json_t *shown = mem_check(json_object());
         json_array_append_new(all, shown);
-        if (!read_rule(arena, file, config_setting_get_elem(list, i), &out->items[i], shown, err)) {
+        if (!read_rule(arena, file, config_setting_get_elem(list, i), owner, &out->items[i], shown,
+                       err)) {
             json_decref(all);
             return NULL;
         }

@@ -8,12 +8,7 @@
 #include "config/file.h"
 #include "config/mask_key.h"
 #include "config/password.h"
-#include "config/text.h"
 #include "config/values.h"
-
-enum {
-    MAX_URL_FILE_BYTES = 16 << 10,
-};
 
 static const struct setting_value *value_of(const struct settings *settings, const char *name)
 {
@@ -72,12 +67,26 @@ static bool check_required(const struct settings *settings, const struct setting
         const struct setting *setting = &setting_table[i];
         if (!(setting->required_by & request->required) || settings->values[i].shown)
             continue;
+        bool journal_would_do = setting->required_by == PART_WAREHOUSE;
+        if (journal_would_do && settings->journal_dir)
+            continue;
         error_set(err, ERROR_USAGE, "%s is not set", setting->name);
         if (request->file)
             error_context(err, "%s", request->file);
-        return error_hint(err, "Set it in %s, or give %s or %s.",
+        return error_hint(err, "Set it in %s, or give %s or %s.%s",
                           request->file ? "that file" : "a settings file (-c FILE)", setting->flag,
-                          setting->variable);
+                          setting->variable,
+                          journal_would_do ? " A stream with no warehouse needs journal.dir." : "");
+    }
+    return true;
+}
+
+static bool check_outputs(const struct settings *settings, struct error *err)
+{
+    if (settings->outputs.count && !settings->journal_dir) {
+        error_set(err, ERROR_USAGE, "they read the journal, and journal.dir is not set");
+        error_hint(err, "Add journal = { dir = \"/var/lib/tailrace/%s\"; };", settings->stream);
+        return blame(settings, "outputs", err);
     }
     return true;
 }
@@ -172,6 +181,8 @@ static const struct rule *first_that_hashes(const struct rules *rules)
 static bool read_mask_key(struct settings *settings, struct error *err)
 {
     const struct rule *rule = first_that_hashes(&settings->rules);
+    for (size_t i = 0; !rule && i < settings->outputs.count; i++)
+        rule = first_that_hashes(&settings->outputs.items[i].rules);
     if (!rule)
         return true;
     if (!settings->mask_key_file) {
@@ -193,8 +204,7 @@ static bool read_notify_url(struct settings *settings, struct error *err)
         error_hint(err, "Keep only one of them.");
         return blame(settings, "notify.url_file", err);
     }
-    const char *text = text_read_file(arena, settings->notify_url_file, MAX_URL_FILE_BYTES, err);
-    text = text ? values_text(arena, text, err) : NULL;
+    const char *text = values_url_file(arena, settings->notify_url_file, err);
     json_t *shown = text ? values_webhook(arena, text, &settings->notify_url, err) : NULL;
     if (!shown)
         return blame(settings, "notify.url_file", err);
@@ -211,6 +221,7 @@ bool settings_load(const struct settings_request *request, struct settings *out,
 
     unsigned used = request->required | request->optional;
     return assign_all(out, request, err) && check_required(out, request, err) &&
+           check_outputs(out, err) &&
            (!(used & PART_SOURCE) || prepare_source(out, request, err)) &&
            (!(used & PART_WAREHOUSE) || !out->warehouse.text ||
             prepare_warehouse(out, request, err)) &&

@@ -6,18 +6,21 @@
 #include "config/conninfo.h"
 #include "config/patterns.h"
 #include "config/url.h"
-#include "model/rule.h"
+#include "model/output.h"
 
 /* What a command may use. The files that a part names are read only if it is used. */
 enum settings_part {
     PART_SOURCE = 1U << 0U,
-    PART_WAREHOUSE = 1U << 1U,
+    PART_WAREHOUSE = 1U << 1U, /* where it is required, a journal will do instead */
     PART_TABLES = 1U << 2U,
     PART_SPILL = 1U << 3U,
     PART_MASK_KEY = 1U << 4U,
     PART_NOTIFY = 1U << 5U,
-    PART_ALL =
-        PART_SOURCE | PART_WAREHOUSE | PART_TABLES | PART_SPILL | PART_MASK_KEY | PART_NOTIFY,
+    PART_JOURNAL = 1U << 6U,
+    PART_OUTPUTS = 1U << 7U, /* without it, only their names are reliable */
+    /* What `run` needs. */
+    PART_ALL = PART_OUTPUTS | PART_SOURCE | PART_WAREHOUSE | PART_TABLES | PART_SPILL |
+               PART_MASK_KEY | PART_NOTIFY,
 };
 
 enum gap_policy {
@@ -97,6 +100,10 @@ struct settings {
     int64_t snapshot_workers;
     int64_t snapshot_max_rate; /* 0 for none */
     const char *spill_dir;
+    const char *journal_dir;
+    int64_t journal_bytes;
+    int64_t journal_keep_ms;
+    struct outputs outputs;
     struct endpoint monitor_listen; /* its host is NULL if it is not set */
     const char *notify_url;         /* a secret; from the file below if PART_NOTIFY is used */
     const char *notify_url_file;

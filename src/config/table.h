@@ -6,6 +6,7 @@
 /* Each kind fills a field of the type beside it. */
 enum setting_kind {
     SETTING_NAME,     /* const char * */
+    SETTING_TEXT,     /* const char * */
     SETTING_PATH,     /* const char * */
     SETTING_CHOICE,   /* int64_t, an index into `choices` */
     SETTING_COUNT,    /* int64_t */
@@ -21,6 +22,7 @@ enum setting_kind {
     SETTING_ADDRESS,  /* struct endpoint */
     SETTING_WEBHOOK,  /* const char * */
     SETTING_RULES,    /* struct rules */
+    SETTING_OUTPUTS,  /* struct outputs */
 };
 
 struct setting {

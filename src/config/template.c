@@ -1,8 +1,5 @@
 #include "config/template.h"
 
-#include <libconfig.h>
-
-#include "base/mem.h"
 #include "config/table.h"
 
 static void add_string(struct buffer *out, const char *text)
@@ -32,38 +29,47 @@ static void add_value(struct buffer *out, const struct settings *settings,
     buffer_add_text(out, " ]");
 }
 
-static const struct override *override_on(const struct settings_request *request,
-                                          const config_t *template, unsigned line)
+/* In the template, each setting that has a flag is alone on its line, perhaps commented out. */
+static const char *line_of(const char *name)
 {
-    for (size_t i = 0; i < request->override_count; i++) {
-        const config_setting_t *node =
-            mem_check(config_lookup(template, request->overrides[i].name));
-        if (config_setting_source_line(node) == line)
+    struct arena arena = {0};
+    const char *dot = strchr(name, '.');
+    const char *at = template_text;
+    if (dot)
+        at = strstr(at, arena_printf(&arena, "\n%.*s = {", (int)(dot - name), name));
+    at = strstr(at, arena_printf(&arena, "%s%s = ", dot ? " " : "\n", dot ? dot + 1 : name)) + 1;
+    arena_free(&arena);
+    while (at[-1] != '\n')
+        at--;
+    return at;
+}
+
+static const struct override *override_on(const struct settings_request *request, const char *line)
+{
+    for (size_t i = 0; i < request->override_count; i++)
+        if (line_of(request->overrides[i].name) == line)
             return &request->overrides[i];
-    }
     return NULL;
 }
 
-/* In the template, each setting that has a flag is alone on its line. */
 void template_fill(const struct settings_request *request, const struct settings *settings,
                    struct buffer *out)
 {
-    config_t template;
-    config_init(&template);
-    config_read_string(&template, template_text);
-    unsigned number = 1;
-    for (const char *line = template_text; *line; number++) {
-        size_t size = strcspn(line, "\n") + 1;
-        const struct override *given = override_on(request, &template, number);
+    bool has_no_warehouse = settings->journal_dir && !settings->warehouse.text;
+    const char *unwanted = has_no_warehouse ? line_of("warehouse.url") : NULL;
+    for (const char *line = template_text; *line; line += strcspn(line, "\n") + 1) {
+        const struct override *given = override_on(request, line);
+        size_t indent = strspn(line, " ");
+        const char *rest = line + (given ? strspn(line, " #") : indent);
+        buffer_add(out, line, indent);
+        if (line == unwanted)
+            buffer_add_text(out, "# ");
+        buffer_add(out, rest, strcspn(rest, given ? "=" : "\n"));
         if (given) {
-            buffer_add(out, line, strcspn(line, "="));
             buffer_add_text(out, "= ");
             add_value(out, settings, given);
-            buffer_add_text(out, ";\n");
-        } else {
-            buffer_add(out, line, size);
+            buffer_add_byte(out, ';');
         }
-        line += size;
+        buffer_add_byte(out, '\n');
     }
-    config_destroy(&template);
 }

@@ -11,6 +11,7 @@
 enum {
     MAX_TEMPLATE_BYTES = 256,
     MAX_WEBHOOK_BYTES = 4096,
+    MAX_URL_FILE_BYTES = 16 << 10,
 };
 
 const char *values_text(struct arena *arena, const char *text, struct error *err)
@@ -118,4 +119,15 @@ json_t *values_webhook(struct arena *arena, const char *text, const char **field
     error_hint(err, "Write https://host/path, with no spaces, in at most %d bytes.",
                MAX_WEBHOOK_BYTES);
     return NULL;
+}
+
+const char *values_url_file(struct arena *arena, const char *file, struct error *err)
+{
+    const char *text = text_read_file(arena, file, MAX_URL_FILE_BYTES, err);
+    return text ? values_text(arena, text, err) : NULL;
+}
+
+const char *values_path(struct arena *arena, const char *directory, const char *text)
+{
+    return directory && *text != '/' ? arena_printf(arena, "%s%s", directory, text) : text;
 }

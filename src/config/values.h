@@ -27,3 +27,9 @@ json_t *values_template(struct arena *arena, const char *const *placeholders, co
 /* An http or https URL. All of it is a secret. */
 json_t *values_webhook(struct arena *arena, const char *text, const char **field,
                        struct error *err);
+
+/* The text of a file that holds a URL, without the white space around it. */
+const char *values_url_file(struct arena *arena, const char *file, struct error *err);
+
+/* A relative path starts at `directory`, which ends with a slash or is NULL. */
+const char *values_path(struct arena *arena, const char *directory, const char *text);

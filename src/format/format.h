@@ -2,15 +2,7 @@
 #pragma once
 
 #include "model/event.h"
-
-enum format {
-    FORMAT_JSON,
-    FORMAT_MSGPACK,
-    FORMAT_DEBEZIUM,
-};
-
-/* As settings and flags spell them. Ends with NULL. */
-extern const char *const format_names[];
+#include "model/output.h"
 
 struct formatted {
     struct span key;  /* of the row, in the format; its bytes are NULL if there is none */

@@ -4,12 +4,23 @@
 #include "model/filter.h"
 #include "model/rule.h"
 
+enum format {
+    FORMAT_JSON,
+    FORMAT_MSGPACK,
+    FORMAT_DEBEZIUM,
+};
+
+/* As settings and flags spell them. Ends with NULL. */
+extern const char *const format_names[];
+
 enum output_kind {
     OUTPUT_KAFKA,   /* kafka://HOST:PORT[,HOST:PORT...] */
     OUTPUT_SNS,     /* arn:aws:sns:REGION:ACCOUNT:TOPIC */
-    OUTPUT_SQS,     /* arn:aws:sqs:REGION:ACCOUNT:QUEUE */
+    OUTPUT_SQS,     /* arn:aws:sqs:REGION:ACCOUNT:QUEUE, also if its URL was given */
     OUTPUT_WEBHOOK, /* http:// or https:// */
 };
+
+extern const char *const output_kind_names[];
 
 /* For an event that is larger than the other side takes. */
 enum oversize_policy {
@@ -22,19 +33,27 @@ struct property {
     const char *value; /* may be a secret */
 };
 
+/* Each part is checked, and holds only A-Z a-z 0-9 _ - and the dot of ".fifo". */
+struct arn {
+    const char *partition;
+    const char *region;
+    const char *account;
+    const char *resource;
+};
+
 /* Strings that are not set are NULL. */
 struct output {
     const char *name;
     const char *origin; /* "FILE:LINE" */
     enum output_kind kind;
     const char *url; /* a secret */
-    int format;      /* enum format */
+    enum format format;
     int64_t timeout_ms;
     uint64_t max_event_bytes; /* what the other side takes, less the publisher's own additions */
     enum oversize_policy oversize;
 
-    struct filter filter;
-    unsigned ops; /* a bit for each enum event_op */
+    struct filter filter; /* with no `include`, every table */
+    unsigned ops;         /* a bit for each enum event_op */
     struct rules rules;
 
     /* Kafka */
@@ -43,12 +62,13 @@ struct output {
     size_t property_count;
 
     /* SNS and SQS */
+    struct arn arn;
     const char *endpoint; /* in place of AWS's own */
     const char *profile;
     unsigned concurrency;
 
     /* A webhook */
-    struct span secret;
+    struct span secret; /* as its file spells it; or empty */
 };
 
 struct outputs {
