@@ -1,6 +1,5 @@
 #include "monitor/webhook.h"
 
-#include <curl/curl.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -8,6 +7,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/stop.h"
+#include "output/http/client.h"
 
 enum {
     MAX_WAITING = 100,
@@ -15,7 +15,6 @@ enum {
     FIRST_RETRY_MS = 500,
     RETRY_FACTOR = 4,
     TIMEOUT_MS = 10000,
-    POLL_MS = 50,
 };
 
 struct letter {
@@ -34,65 +33,18 @@ struct webhook {
     bool overflowed; /* since it was last empty */
 };
 
-static size_t discard_reply(const char *bytes, size_t size, size_t count, void *context)
-{
-    (void)bytes;
-    (void)context;
-    return size * count;
-}
-
-static CURL *prepare(const struct letter *letter, struct curl_slist *headers)
-{
-    CURL *curl = mem_check(curl_easy_init());
-    curl_easy_setopt(curl, CURLOPT_URL, letter->url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tailrace/" PACKAGE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, letter->json);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard_reply);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* waits for no name lookup that it gave up */
-    return curl;
-}
-
-/* curl_easy_perform that a stop ends. */
-static CURLcode perform(CURL *curl, const struct stop *stop)
-{
-    CURLM *multi = mem_check(curl_multi_init());
-    curl_multi_add_handle(multi, curl);
-    int running = 0;
-    while (curl_multi_perform(multi, &running) == CURLM_OK && running && !stop_is_raised(stop))
-        curl_multi_poll(multi, NULL, 0, POLL_MS, NULL);
-    int left = 0;
-    const CURLMsg *done = curl_multi_info_read(multi, &left);
-    CURLcode code = done ? done->data.result : CURLE_OPERATION_TIMEDOUT;
-    curl_multi_remove_handle(multi, curl);
-    curl_multi_cleanup(multi);
-    return code;
-}
-
-/* libcurl's detailed messages quote the URL, so only its fixed ones are used. */
 static bool try_once(const struct letter *letter, const struct stop *stop, struct error *err)
 {
-    struct curl_slist *headers =
-        mem_check(curl_slist_append(NULL, "Content-Type: application/json"));
-    CURL *curl = prepare(letter, headers);
-    CURLcode code = perform(curl, stop);
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_cleanup(curl);
-    curl_slist_free_all(headers);
-    if (status / 100 == 2)
-        return true;
-    if (status < 200)
-        error_set(err, ERROR_RETRY, "%s", curl_easy_strerror(code));
-    else
-        error_set(err, status >= 500 || status == 408 || status == 429 ? ERROR_RETRY : ERROR_SETUP,
-                  "it answered with HTTP status %ld", status);
-    if (status / 100 == 3)
-        error_detail(err, "Redirects are not followed.");
-    return error_hint(err, "Check notify.url, and that this host can reach it.");
+    struct http_client *client = http_client_new();
+    struct http_call call = {0};
+    http_call_prepare(&call, letter->url, TIMEOUT_MS);
+    http_call_header(&call, "Content-Type: application/json");
+    buffer_add_text(&call.body, letter->json);
+    http_perform(client, &call, stop);
+    bool ok = http_call_ok(&call, err);
+    http_call_free(&call);
+    http_client_free(client);
+    return ok || error_hint(err, "Check notify.url, and that this host can reach it.");
 }
 
 static void deliver(const struct letter *letter, struct stop *stop)
@@ -138,7 +90,6 @@ static void *run(void *context)
 
 struct webhook *webhook_open(void)
 {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     struct webhook *webhook = mem_new(1, sizeof *webhook);
     webhook->stop = stop_new(NULL);
     pthread_mutex_init(&webhook->mutex, NULL);
@@ -179,5 +130,4 @@ void webhook_close(struct webhook *webhook, int64_t patience_ms)
     pthread_mutex_destroy(&webhook->mutex);
     stop_free(webhook->stop);
     free(webhook);
-    curl_global_cleanup();
 }

@@ -36,6 +36,9 @@ struct publisher_ops {
     bool (*send)(struct publisher *publisher, const struct message *messages, size_t count,
                  size_t *taken, struct stop *stop, struct error *err);
 
+    /* The bytes that count against output->max_event_bytes. NULL if they are just its content. */
+    size_t (*measure)(const struct output *output, const struct message *message);
+
     /* The most that one call of `send` gets, unless a single message is larger. */
     size_t max_messages;
     size_t max_bytes;
