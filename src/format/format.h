@@ -16,7 +16,10 @@ struct formatter;
 struct formatter *formatter_new(enum format format, const char *stream);
 void formatter_free(struct formatter *formatter); /* accepts NULL */
 
-/* Valid until the next call. */
+/* Valid until the next call. One event always gives the same bytes. */
 struct formatted format_event(struct formatter *formatter, const struct event *event);
+
+/* The same with no values outside the key, and marked "oversize". */
+struct formatted format_key_only(struct formatter *formatter, const struct event *event);
 
 bool format_is_text(enum format format);

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-#include "mysql/binlog/double_text.h"
+#include "base/double_text.h"
 #include "mysql/binlog/json_scalar.h"
 #include "mysql/binlog/logged_type.h"
 

@@ -1,4 +1,4 @@
-#include "mysql/binlog/double_text.h"
+#include "base/double_text.h"
 
 #include <float.h>
 #include <math.h>
@@ -126,4 +126,29 @@ void double_text_add(struct buffer *out, double number)
         add_scientific(out, shortest);
     else
         add_scientific(out, find_by_printing(number));
+}
+
+double double_text_widen(float number)
+{
+    double size = fabs((double)number);
+    if (size == 0 || !isfinite(size))
+        return (double)number;
+    bool scalable = size >= 1e-10 && size < 1e6;
+    double scale = 1;
+    while (scalable && size * scale < 1e5)
+        scale *= 10;
+    for (int digits = size < (double)FLT_MIN ? 1 : FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+        double candidate = 0;
+        if (scalable) {
+            candidate = round((double)number * scale) / scale;
+            scale *= 10;
+        } else {
+            char text[SCRATCH_BYTES];
+            (void)snprintf(text, sizeof text, "%.*e", digits - 1, (double)number);
+            candidate = strtod(text, NULL);
+        }
+        if ((float)candidate == number)
+            return candidate;
+    }
+    return (double)number;
 }

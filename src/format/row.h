@@ -1,0 +1,23 @@
+/* A row as a map from column names to values, each in its format's encoding. */
+#pragma once
+
+#include "format/writer.h"
+#include "model/schema.h"
+
+/* Adds the value to the map under `name`, or leaves it out. */
+typedef void cell_writer(struct nest *map, const char *name, const struct column *column,
+                         const struct value *value);
+
+struct row_style {
+    cell_writer *cell;
+    bool key_only; /* and then in the key's order */
+};
+
+/* A NULL row is null. */
+void row_write(struct writer *writer, const struct schema *schema, const struct value *row,
+               struct row_style style);
+
+static inline struct span cell_span(const struct value *value)
+{
+    return (struct span){value->bytes, value->size};
+}
