@@ -209,8 +209,30 @@ static bool succeeded(const PGresult *result)
     return PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK;
 }
 
-/* Reads every queued statement's result, and leaves the last in *last. */
-static bool collect(struct pg *pg, PGresult **last, struct error *err)
+struct row_taker {
+    pg_row_consumer *consume;
+    void *context;
+};
+
+/* Gives the result that ends the statement, and clears *ok if the consumer fails. */
+static PGresult *stream_rows(struct pg *pg, const struct row_taker *taker, bool *ok,
+                             struct error *err)
+{
+    (void)PQsetSingleRowMode(pg->link.conn);
+    for (;;) {
+        PGresult *result = link_result(&pg->link);
+        for (int i = 0; *ok && i < PQntuples(result); i++)
+            *ok = taker->consume(taker->context, result, i, err);
+        if (PQresultStatus(result) != PGRES_SINGLE_TUPLE)
+            return result;
+        PQclear(result);
+    }
+}
+
+/* Reads every queued statement's result, and leaves the last in *last, less the rows that a `taker`
+ * has had. */
+static bool collect(struct pg *pg, const struct row_taker *taker, PGresult **last,
+                    struct error *err)
 {
     size_t count = pg->queued.size / sizeof(uint32_t);
     pg->queued.size = 0;
@@ -221,7 +243,7 @@ static bool collect(struct pg *pg, PGresult **last, struct error *err)
         uint32_t table_id = 0;
         memcpy(&table_id, pg->queued.bytes + i * sizeof table_id, sizeof table_id);
         PQclear(*last);
-        *last = link_result(&pg->link);
+        *last = taker && i + 1 == count ? stream_rows(pg, taker, &ok, err) : link_result(&pg->link);
         if (ok && !succeeded(*last))
             ok = fail(pg, *last, table_id, err);
         PQclear(link_result(&pg->link)); /* the NULL that ends a statement's results */
@@ -240,10 +262,18 @@ static bool collect(struct pg *pg, PGresult **last, struct error *err)
 PGresult *pg_fetch(struct pg *pg, struct error *err)
 {
     PGresult *last = NULL;
-    if (collect(pg, &last, err))
+    if (collect(pg, NULL, &last, err))
         return last;
     PQclear(last);
     return NULL;
+}
+
+bool pg_stream(struct pg *pg, pg_row_consumer *consume, void *context, struct error *err)
+{
+    PGresult *last = NULL;
+    bool ok = collect(pg, &(struct row_taker){consume, context}, &last, err);
+    PQclear(last);
+    return ok;
 }
 
 bool pg_wait(struct pg *pg, struct error *err)

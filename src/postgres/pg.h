@@ -87,6 +87,14 @@ MUST_CHECK bool pg_wait(struct pg *pg, struct error *err);
 /* pg_wait that gives the last statement's rows, to read with pg_get_* and free with PQclear. */
 PGresult *pg_fetch(struct pg *pg, struct error *err);
 
+/* Gets one row, borrowed for the call. It must not use the connection. */
+typedef bool pg_row_consumer(void *context, const PGresult *rows, int row, struct error *err);
+
+/* pg_wait that hands over the last statement's rows as they arrive, so any number may. The
+ * statement can still fail after some. Once the consumer fails, the rest are dropped. */
+MUST_CHECK bool pg_stream(struct pg *pg, pg_row_consumer *consume, void *context,
+                          struct error *err);
+
 /* Whether the last failure had this SQLSTATE. */
 bool pg_failed_with(const struct pg *pg, const char *sqlstate);
 

@@ -50,7 +50,7 @@ static bool perform(struct sink_conn *conn, struct cascades *batch, struct error
     struct cascade_plan *plan = &batch->plan;
     const struct seed *next = (const void *)batch->seeds.bytes;
     const struct seed *end = next + batch->seeds.size / sizeof *next;
-    const char *sql = cascade_sql(plan);
+    const char *sql = cascade_sql(plan, conn->onlooker.tell ? conn->options->stream : NULL);
     conn_begin(conn);
     if (batch->mode == PLAN_DELETES && !cascade_held_mark(conn, &batch->held, plan, err))
         return false;
@@ -94,7 +94,8 @@ bool cascade_order(struct sink_conn *conn, uint32_t table_id, const struct recor
     size_t table = batch ? cascade_plan_find_table(&batch->plan, table_id) : SIZE_MAX;
     if (table == SIZE_MAX)
         return apply_record(conn, table_id, record, stamp, err);
-    if (batch->stamped)
+    /* A change that went ahead would hide the row's earlier state from a witness. */
+    if (batch->stamped || conn->onlooker.tell)
         return cascade_drain(conn, err) && apply_record(conn, table_id, record, stamp, err);
     cascade_held_add(&batch->held, table, record, stamp);
     return drain_if_full(conn, err);

@@ -5,6 +5,7 @@
 #include "warehouse/apply.h"
 #include "warehouse/arrays.h"
 #include "warehouse/cascade_sql.h"
+#include "warehouse/witness.h"
 
 enum {
     /* Each mix of roots has its own statement, so not all can be kept. */
@@ -96,6 +97,37 @@ static bool blame(struct sink_conn *conn, struct error *err)
     return error_context(err, "cannot perform a cascade");
 }
 
+/* One statement's result, as it arrives. */
+struct reading {
+    struct sink_conn *conn;
+    const struct cascade_plan *plan;
+    const struct seed *seed; /* that of the last row */
+    const struct seed *last;
+    int64_t outcome; /* -1 while all is well */
+};
+
+static bool read_row(void *context, const PGresult *rows, int row, struct error *err)
+{
+    struct reading *reading = context;
+    if (reading->outcome >= 0)
+        return true;
+    if (!PQgetisnull(rows, row, 0)) {
+        reading->outcome = pg_get_int(rows, row, 0);
+        return true;
+    }
+    int64_t at = pg_get_int(rows, row, 1);
+    const struct plan_table *table = &reading->plan->tables[at];
+    while (reading->seed < reading->last && reading->seed->stamp.version < pg_get_int(rows, row, 2))
+        reading->seed++;
+    bool named = false;
+    if (!witness_tell(reading->conn, table->id, table->layout, rows, row, reading->seed->stamp,
+                      &named, err))
+        return false;
+    if (!named)
+        reading->outcome = at + 1;
+    return true;
+}
+
 bool cascade_run(struct sink_conn *conn, const struct cascade_plan *plan, const char *sql,
                  const struct seed *seeds, size_t count, struct error *err)
 {
@@ -106,11 +138,10 @@ bool cascade_run(struct sink_conn *conn, const struct cascade_plan *plan, const 
     for (size_t done = 0, size = count; done < count;) {
         size = size < count - done ? size : count - done;
         send_statement(conn, plan, sql, seeds + done, size);
-        PGresult *rows = conn_fetch(conn, err);
-        if (!rows)
+        struct reading reading = {conn, plan, seeds + done, seeds + done + size - 1, -1};
+        if (!conn_stream_rows(conn, read_row, &reading, err))
             return blame(conn, err);
-        int64_t outcome = PQntuples(rows) ? pg_get_int(rows, 0, 0) : -1;
-        PQclear(rows);
+        int64_t outcome = reading.outcome;
         if (outcome > CASCADE_SPLIT) {
             const struct plan_table *table = &plan->tables[outcome - 1];
             error_set(err, ERROR_STALE, "only the source knows what a cascade did to %s",

@@ -1,19 +1,24 @@
 /* The statement first walks the plan and changes nothing. That makes `hit`, with a row for each
  * effect on each row: the node, the row's ctid and version, the cascade's version `v`, the row that
  * it came `via`, and the slots' values. A negative node is a doubt about that table. If there is
- * none, each table's hits are then merged by row and applied. No key ever leaves the server.
+ * none, each table's hits are then merged by row and applied. No key leaves the server, unless
+ * a witness is to be told.
  *
  * OFFSET 0 keeps a subquery whole, so that it is run as an index lookup for each outer row. */
 #include "warehouse/cascade_sql.h"
 
+#include "warehouse/clause.h"
 #include "warehouse/states.h"
 #include "warehouse/types.h"
+#include "warehouse/witness.h"
 
 struct writer {
     struct cascade_plan *plan;
     struct arena *arena;
     struct buffer sql;
     struct mode_stamp stamp; /* of a row `s` that is to be written */
+    const char *watched;
+    struct buffer told; /* the queries of the changed rows */
 };
 
 static const struct plan_table *table_of(const struct writer *w, size_t node)
@@ -216,6 +221,17 @@ static void add_tangle(struct writer *w, size_t table)
                   table + 1, among(w, table, true, true), nulling);
 }
 
+/* A witness is told each step, so two cascades may share a row only if both delete it. */
+static void add_repeats(struct writer *w, size_t table)
+{
+    const char *updating = among(w, table, false, true);
+    if (updating)
+        buffer_printf(&w->sql,
+                      " UNION ALL SELECT %d FROM hit WHERE %s GROUP BY id"
+                      " HAVING min(v) < max(v) AND bool_or(%s)",
+                      CASCADE_SPLIT, among(w, table, true, true), updating);
+}
+
 static void add_doubt(struct writer *w)
 {
     buffer_add_text(&w->sql, ", doubt AS MATERIALIZED (SELECT -node FROM hit WHERE node < 0");
@@ -223,6 +239,8 @@ static void add_doubt(struct writer *w)
     for (size_t i = 0; i < w->plan->size.tables; i++)
         if (cascade_plan_is_tangled(w->plan, i))
             add_tangle(w, i);
+    for (size_t i = 0; w->watched && i < w->plan->size.tables; i++)
+        add_repeats(w, i);
     buffer_add_text(&w->sql, " LIMIT 1)");
 }
 
@@ -302,6 +320,23 @@ static const char *add_kept(struct writer *w, size_t at, const char *const *valu
     return states_cascade(&w->sql, w->arena, table->layout, table->relation, rows, w->stamp);
 }
 
+/* The statement reads the rows as they were before it. */
+static void add_told(struct writer *w, size_t at, const char *const *values)
+{
+    const struct plan_table *table = &w->plan->tables[at];
+    buffer_printf(&w->told, " UNION ALL SELECT NULL, %zu, f.first, ", at);
+    witness_columns(&w->told, w->arena,
+                    &(struct witnessed){.stream = w->watched,
+                                        .table_id = table->id,
+                                        .layout = table->layout,
+                                        .after = among(w, at, false, true) ? values : NULL,
+                                        .gone = "f.gone"});
+    buffer_printf(&w->told,
+                  " FROM found%zu AS f,"
+                  " LATERAL (SELECT * FROM ONLY %s AS t WHERE t.ctid = f.id OFFSET 0) AS t",
+                  at, table->relation);
+}
+
 /* Gives a test that fewer rows were changed than found, as when a user has just updated one. */
 static const char *add_changes(struct writer *w, size_t at)
 {
@@ -313,6 +348,10 @@ static const char *add_changes(struct writer *w, size_t at)
                   deleting ? deleting : "false");
     for (size_t i = 0; i < layout->column_count; i++)
         values[i] = add_column(w, at, i);
+    if (w->watched) {
+        buffer_add_text(&w->sql, ", min(v) AS first");
+        add_told(w, at, values);
+    }
     buffer_printf(&w->sql,
                   " FROM hit AS h WHERE (%s) AND NOT EXISTS (SELECT FROM doubt) GROUP BY id)",
                   among(w, at, true, true));
@@ -322,17 +361,23 @@ static const char *add_changes(struct writer *w, size_t at)
                             : add_kept(w, at, values));
 }
 
-const char *cascade_sql(struct cascade_plan *plan)
+const char *cascade_sql(struct cascade_plan *plan, const char *watched)
 {
-    struct writer w = {.plan = plan, .arena = &plan->arena};
+    struct writer w = {.plan = plan, .arena = &plan->arena, .watched = watched};
     struct buffer outcome = {0};
     add_hits(&w);
     add_doubt(&w);
     for (size_t i = 0; i < plan->size.tables; i++)
         buffer_printf(&outcome, " UNION ALL SELECT %zu WHERE %s", i + 1, add_changes(&w, i));
-    const char *text =
-        arena_printf(w.arena, "%s TABLE doubt%s", buffer_text(&w.sql), buffer_text(&outcome));
+    /* Of one cascade's tables the later are told first, which mostly puts children first. */
+    if (watched)
+        buffer_printf(&w.sql,
+                      " SELECT *, NULL::int4, NULL::int8, NULL::bytea, NULL::bytea, NULL::bool"
+                      " FROM (TABLE doubt%s) AS outcome%s ORDER BY 3 NULLS FIRST, 2 DESC",
+                      buffer_text(&outcome), buffer_text(&w.told));
+    else
+        buffer_printf(&w.sql, " TABLE doubt%s", buffer_text(&outcome));
     buffer_free(&outcome);
-    buffer_free(&w.sql);
-    return text;
+    buffer_free(&w.told);
+    return clause_finish(w.arena, &w.sql);
 }

@@ -12,5 +12,9 @@ enum {
  * old values, and of each slot's new ones. A stamped plan's transaction and commit time come last.
  *
  * It gives no row if all went well. Otherwise it gives CASCADE_SPLIT, having changed nothing, or
- * one more than the index of a table whose rows it cannot be sure of. */
-const char *cascade_sql(struct cascade_plan *plan);
+ * one more than the index of a table whose rows it cannot be sure of.
+ *
+ * `watched` is NULL, or the stream's name. Then that outcome has more columns, all NULL, and is
+ * followed by the rows that are changed, in the cascades' order. Each has a NULL, the table's
+ * index, the cascade's version, and the columns of witness.h. */
+const char *cascade_sql(struct cascade_plan *plan, const char *watched);

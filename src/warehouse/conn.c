@@ -99,6 +99,12 @@ PGresult *conn_fetch(struct sink_conn *conn, struct error *err)
     return conclude(conn, rows != NULL, err) ? rows : NULL;
 }
 
+bool conn_stream_rows(struct sink_conn *conn, pg_row_consumer *consume, void *context,
+                      struct error *err)
+{
+    return conclude(conn, pg_stream(conn->pg, consume, context, err), err);
+}
+
 bool conn_fetch_int(struct sink_conn *conn, const char *sql, struct pg_params params, int64_t *out,
                     struct error *err)
 {

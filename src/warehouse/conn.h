@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "model/sink.h"
+#include "model/witness.h"
 #include "postgres/pg.h"
 #include "warehouse/changes.h"
 #include "warehouse/encode.h"
@@ -22,6 +23,13 @@ struct expiry {
     int64_t due_ms;
     size_t next_table;
     bool warned;
+};
+
+/* Who is told of the rows that cascades and copies change; see witness.h. */
+struct onlooker {
+    witness *tell; /* or NULL */
+    void *context;
+    struct arena arena; /* for one row */
 };
 
 struct sink_conn {
@@ -51,6 +59,7 @@ struct sink_conn {
     struct expiry expiry;
     struct cascades *cascades;     /* those not yet performed; or NULL */
     struct map cascade_statements; /* hashes of those that are worth preparing */
+    struct onlooker onlooker;
 
     unsigned recorded[TRAIL_EVENT_COUNT]; /* entries that it has added to the trail */
 
@@ -67,9 +76,11 @@ void conn_send_commit(struct sink_conn *conn);
 MUST_CHECK bool conn_commit(struct sink_conn *conn, struct error *err);
 MUST_CHECK bool conn_rollback(struct sink_conn *conn, struct error *err);
 
-/* pg_wait and pg_fetch, with a remedy added to a failure. */
+/* pg_wait, pg_fetch and pg_stream, with a remedy added to a failure. */
 MUST_CHECK bool conn_wait(struct sink_conn *conn, struct error *err);
 PGresult *conn_fetch(struct sink_conn *conn, struct error *err);
+MUST_CHECK bool conn_stream_rows(struct sink_conn *conn, pg_row_consumer *consume, void *context,
+                                 struct error *err);
 
 /* Queues a statement and gives the first column of its first row, or 0 if it has none. */
 MUST_CHECK bool conn_fetch_int(struct sink_conn *conn, const char *sql, struct pg_params params,

@@ -7,12 +7,9 @@
 #include "warehouse/types.h"
 
 enum {
-    DAYS_1970_TO_2000 = 10957,
     NUMERIC_NEGATIVE = 0x4000,
     JSONB_VERSION = 1,
 };
-
-#define MICROSECONDS_1970_TO_2000 (UINT64_C(86400000000) * DAYS_1970_TO_2000)
 
 static void patch_be32(struct buffer *out, size_t at, size_t number)
 {
@@ -165,7 +162,7 @@ static bool add_from_int(const struct column *column, int64_t integer, struct bu
         return true;
     case TYPE_DATETIME:
     case TYPE_TIMESTAMP:
-        buffer_add_be(out, bits - MICROSECONDS_1970_TO_2000, 8);
+        buffer_add_be(out, bits - (uint64_t)MICROSECONDS_1970_TO_2000, 8);
         return true;
     case TYPE_TIME:
         buffer_add_be(out, bits, 8);

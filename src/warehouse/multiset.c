@@ -77,13 +77,19 @@ static void add_excess(struct buffer *sql, const struct layout *layout, const ch
     buffer_add_text(sql, " AS b USING (digest, n) WHERE b.place IS NULL)");
 }
 
+const char *multiset_surplus(struct arena *arena, const struct layout *layout, const char *relation,
+                             const char *shadow)
+{
+    struct buffer sql = {0};
+    add_excess(&sql, layout, relation, shadow);
+    return clause_finish(arena, &sql);
+}
+
 const char *multiset_delete_surplus(struct arena *arena, const struct layout *layout,
                                     const char *relation, const char *shadow)
 {
-    struct buffer sql = {0};
-    buffer_printf(&sql, "DELETE FROM %s WHERE ctid IN ", relation);
-    add_excess(&sql, layout, relation, shadow);
-    return clause_finish(arena, &sql);
+    return arena_printf(arena, "DELETE FROM %s WHERE ctid IN %s", relation,
+                        multiset_surplus(arena, layout, relation, shadow));
 }
 
 const char *multiset_insert_missing(struct arena *arena, const struct layout *layout,

@@ -8,6 +8,11 @@
 const char *multiset_add(struct arena *arena, const struct layout *layout, const char *relation);
 const char *multiset_remove(struct arena *arena, const struct layout *layout, const char *relation);
 
+/* A subquery of the ctids of the copies that `relation` has beyond those in `shadow`. Of the layout
+ * it needs only the columns. */
+const char *multiset_surplus(struct arena *arena, const struct layout *layout, const char *relation,
+                             const char *shadow);
+
 /* What sql_delete_missing and sql_merge_copy give for such a table. */
 const char *multiset_delete_surplus(struct arena *arena, const struct layout *layout,
                                     const char *relation, const char *shadow);

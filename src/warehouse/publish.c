@@ -9,6 +9,7 @@
 #include "warehouse/difference.h"
 #include "warehouse/grants.h"
 #include "warehouse/lookalike.h"
+#include "warehouse/missing.h"
 #include "warehouse/mode.h"
 #include "warehouse/rewrite.h"
 #include "warehouse/shadow.h"
@@ -81,9 +82,12 @@ static bool publish_by_diff(struct sink_conn *conn, const struct table *table,
     bool ok = difference_exists(conn, table->epoch, &compared, err) &&
               cascade_index_prune(conn, table->id, claim->relation, layout, err) &&
               align_table(conn, table, claim, layout, &alignment, err);
+    bool by_difference = ok && compared && !alignment.altered;
     if (ok) {
         conn_free_planner(conn, true);
-        bool by_difference = compared && !alignment.altered;
+        ok = missing_tell(conn, table, claim->relation, layout, &alignment, by_difference, err);
+    }
+    if (ok) {
         if (by_difference)
             difference_apply(conn, table, claim, layout);
         else

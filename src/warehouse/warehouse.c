@@ -18,6 +18,7 @@
 #include "warehouse/shadow.h"
 #include "warehouse/stream.h"
 #include "warehouse/verify.h"
+#include "warehouse/witness.h"
 
 struct warehouse {
     struct sink sink;
@@ -54,6 +55,7 @@ static void warehouse_close(struct sink_conn *conn)
     apply_discard(conn);
     layout_free(conn->load.layout);
     arena_free(&conn->scratch);
+    arena_free(&conn->onlooker.arena);
     buffer_free(&conn->bytes);
     buffer_free(&conn->requests);
     buffer_free(&conn->triggered);
@@ -120,6 +122,7 @@ static const struct sink_ops OPS = {
     .audit = &warehouse_audit_ops,
     .control = &warehouse_control_ops,
     .erasure = &warehouse_erasure_ops,
+    .witness = &warehouse_witness_ops,
 };
 
 struct sink *warehouse_new(const struct sink_options *options)
