@@ -1,4 +1,4 @@
-#include "output/http/webhook.h"
+#include "output/http/publishers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,7 +39,7 @@ static size_t fill_body(struct webhook_publisher *hook, const struct message *me
         fit++;
 
     struct buffer *body = &hook->call.body;
-    bool text = format_is_text((enum format)hook->output->format);
+    bool text = format_is_text(hook->output->format);
     buffer_clear(body, 4 * (size_t)MAX_BYTES);
     if (!text) {
         buffer_add_byte(body, MSGPACK_ARRAY_16);
@@ -74,7 +74,7 @@ static void post(struct webhook_publisher *hook, const char *id, int64_t timeout
     int64_t seconds = clock_wall_us() / 1000000;
     http_call_prepare(call, output->url, timeout_ms);
     http_call_header(call, "Content-Type: application/%s",
-                     format_is_text((enum format)output->format) ? "json" : "vnd.msgpack");
+                     format_is_text(output->format) ? "json" : "vnd.msgpack");
     http_call_header(call, "Expect:");
     http_call_header(call, "tailrace-stream: %s", hook->stream);
     http_call_header(call, "webhook-id: %s", id);
