@@ -20,6 +20,14 @@ enum trail_event {
     TRAIL_EVENT_COUNT,
 };
 
+enum {
+    /* Of each event in each stream, so that a flood of one pushes out no other. */
+    TRAIL_KEPT_ENTRIES = 10000,
+    TRAIL_TRIM_EVERY = 100,
+};
+
+const char *trail_event_name(enum trail_event event);
+
 struct trail_entry {
     enum trail_event event;
     struct table_name table; /* as at the source; zeroed for the whole stream */
