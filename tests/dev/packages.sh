@@ -112,6 +112,11 @@ need_servers() {
     need_mysql
 }
 
+# The lab fetches the broker itself through Maven.
+need_kafka() {
+    need 'openjdk-17-jre-headless|default-jre-headless' maven ca-certificates 'kcat|kafkacat'
+}
+
 # The benchmark itself fetches Debezium through Maven, and pg_chameleon through pip.
 need_peers() {
     need 'openjdk-17-jdk-headless|default-jdk-headless' maven python3-venv ca-certificates

@@ -116,7 +116,8 @@ class Kafka:
         def down() -> object:
             if self.process.poll() is not None:
                 raise Failure(f"Kafka did not start:\n{last_lines(self.log)}")
-            return "Kafka Server started" not in self.log.read_text() and last_lines(self.log)
+            started = "Kafka Server started" in self.log.read_text()
+            return not started and f"Kafka starts:\n{last_lines(self.log)}"
 
         until(down, 180)
 

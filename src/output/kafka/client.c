@@ -12,6 +12,7 @@ enum {
     /* Long enough for librdkafka to try the next address of a name. */
     ALL_DOWN_GRACE_MS = 1500,
     MAX_PAUSE_MS = 500,
+    CREATION_MS = 5000,
 };
 
 /* On librdkafka's threads. What matters comes to on_error too. */
@@ -39,6 +40,11 @@ static void on_error(rd_kafka_t *producer, int code, const char *reason, void *c
     client->complaint = code;
     client->reason.size = 0;
     properties_redact(client->output, reason, &client->reason);
+    /* Its timings would make one trouble look like many. */
+    const char *text = buffer_text(&client->reason);
+    const char *timings = strstr(text, " (after ");
+    if (timings)
+        client->reason.size = (size_t)(timings - text);
 }
 
 static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message, void *context)
@@ -183,7 +189,9 @@ bool kafka_client_count(struct kafka_client *client, rd_kafka_topic_t *topic, in
         int64_t waited_ms = clock_monotonic_ms() - started_ms;
         bool is_down = code == RD_KAFKA_RESP_ERR__TRANSPORT && client->all_down &&
                        waited_ms >= ALL_DOWN_GRACE_MS;
-        bool is_refused = remedy_for(code) && code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+        bool is_refused = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART
+                              ? waited_ms >= CREATION_MS
+                              : remedy_for(code) != NULL;
         if (is_down || is_refused || waited_ms >= client->output->timeout_ms ||
             !stop_sleep(stop, is_silence(code) ? 10 : backoff_next(&pause_ms, MAX_PAUSE_MS)))
             return kafka_client_fail(client, code, topic, err);
