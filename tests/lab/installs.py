@@ -20,6 +20,7 @@ MYSQL_PACKAGES = {
     "8.4": ["mysql-server=8.4.2", "mysql-client=8.4.2"],
     "9.6": ["mysql-server=9.6.0", "mysql-client=9.6.0"],
 }
+MOTO_PACKAGES = ["moto==5.2.7", "boto3==1.45.8", "flask==3.1.3", "flask-cors==6.0.5"]
 MARIADB = "mariadb"
 SOURCES = [*MYSQL_PACKAGES, MARIADB]
 
@@ -71,6 +72,18 @@ def chromium() -> Path:
     if found := on_path("chromium"):
         return Path(found)
     raise Unavailable("Cannot find chromium, which ./dev test installs on Debian.")
+
+
+def moto_python() -> Path:
+    """The interpreter of a cached environment that has moto's server, for SNS, SQS and IAM."""
+    with cache_entry(MOTO_PACKAGES[0].replace("==", "-")) as prefix:
+        if not (prefix / "complete").exists():
+            print(f"Fetching moto into {prefix}", file=sys.stderr)
+            subprocess.run([sys.executable, "-m", "venv", "--clear", prefix], check=True)
+            install = [prefix / "bin/pip", "install", "-q", "--disable-pip-version-check"]
+            subprocess.run([*install, *MOTO_PACKAGES], check=True, stdout=sys.stderr)
+            (prefix / "complete").touch()
+        return prefix / "bin/python"
 
 
 def mysqld(version: str | None) -> Path:
