@@ -66,7 +66,7 @@ static bool position_reached(const struct barrier *barrier, struct error *err)
         return true;
     char *at = ops->describe(position);
     char *goal = ops->describe(barrier->goal.position);
-    error_set(err, ERROR_RETRY, "the warehouse is behind the source");
+    error_set(err, ERROR_RETRY, "the stream is behind the source");
     error_detail(err, "It is at %s, and must reach %s.", at, goal);
     free(at);
     free(goal);

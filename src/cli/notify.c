@@ -25,7 +25,7 @@ static const struct {
     [TROUBLE_GAVE_UP] = {"gave_up", "the run has given up"},
     [TROUBLE_START_WAITS] = {"stalled", "the start waits for a server"},
     [TROUBLE_SOURCE_WAITS] = {"stalled", "the source cannot be read"},
-    [TROUBLE_SINK_WAITS] = {"stalled", "nothing reaches the warehouse"},
+    [TROUBLE_SINK_WAITS] = {"stalled", "no change can be stored"},
     [TROUBLE_COPIES_WAIT] = {"stalled", "the copies cannot go on"},
     [TROUBLE_TABLE_WAITS] = {"blocked", "waits for a lock"},
 };

@@ -50,7 +50,8 @@ static bool carry_out(struct order *order, struct error *err)
     struct sink_conn *conn = ops->connect(servers.sink, order->limit.stop, err);
     bool ok = conn && store_and_await(order, ops->control, conn, err);
     if (!ok && stop_is_raised(order->limit.stop)) {
-        error_set(err, ERROR_RETRY, "the warehouse did not answer in time");
+        error_set(err, ERROR_RETRY, "%s did not answer in time",
+                  sink_keeps_rows(servers.sink) ? "the warehouse" : "the journal's local.db");
         error_hint(err, "\"tailrace status\" tells whether the stream is paused. It is safe to "
                         "try again.");
     }
@@ -67,7 +68,9 @@ static void explain(const struct order *order)
     if (order->state.paused != order->pause) {
         error_set(&err, ERROR_BUSY, "someone else has %s the stream meanwhile",
                   order->pause ? "resumed" : "paused");
-        error_hint(&err, "The table _tailrace.audit says who.");
+        error_hint(&err, "The table %s says who.",
+                   order->invocation->settings->warehouse.text ? "_tailrace.audit"
+                                                               : "audit in local.db");
     } else {
         error_set(&err, ERROR_BUSY, "timed out: the %s is stored, but the agent has not answered",
                   order->pause ? "pause" : "resume");
@@ -132,7 +135,7 @@ const struct command pause_command = {
     .name = "pause",
     .summary = "stop applying and copying until \"resume\"",
     .description = "Returns once the stream commits nothing more, its copies have stopped and it\n"
-                   "has let go of the source. The pause is kept in the warehouse, so it outlasts\n"
+                   "has let go of the source. The pause is kept with the stream, so it outlasts\n"
                    "restarts, and the agent need not be running. Exits 3 on time-out. If the\n"
                    "source purges its binlog meanwhile, the stream resumes at a gap.\n",
     .examples = "  tailrace pause -c tailrace.conf\n",

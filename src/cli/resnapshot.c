@@ -77,7 +77,7 @@ const struct command resnapshot_command = {
     .operands = "TABLE...|--all",
     .summary = "have tables copied again",
     .description = "Asks for new copies of tables, named as db.table or by patterns. The request\n"
-                   "is kept in the warehouse, so the agent need not be running. The tables stay\n"
+                   "is kept with the stream, so the agent need not be running. The tables stay\n"
                    "readable, and \"wait\" returns once the copies are published.\n",
     .examples = "  tailrace resnapshot -c tailrace.conf shop.orders shop.customers\n"
                 "  tailrace resnapshot -c tailrace.conf --all\n",

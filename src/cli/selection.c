@@ -52,8 +52,9 @@ static bool choose_operand(struct selection *selection, const char *operand, str
 
 bool selection_refuse_stream(const struct invocation *invocation, struct error *err)
 {
-    error_set(err, ERROR_USAGE, "stream \"%s\" has never run in this warehouse, or was dropped",
-              invocation->settings->stream);
+    error_set(err, ERROR_USAGE, "stream \"%s\" has never run in this %s, or was dropped",
+              invocation->settings->stream,
+              invocation->settings->warehouse.text ? "warehouse" : "journal.dir");
     return error_hint(err,
                       "Check the stream's name; \"tailrace status --all\" lists them. A stream "
                       "exists from its first \"run\".");

@@ -90,7 +90,7 @@ static bool show_all(struct showing *showing, struct error *err)
     if (ok && showing->invocation->json)
         output_json(json_pack("{s:O}", "streams", showing->streams));
     else if (ok && count == 0)
-        output_line("No stream has run in this warehouse.");
+        output_line("No stream has run here.");
     if (count == 0 && showing->max_lag_ms != UNKNOWN)
         showing->breached = true;
     return ok;
@@ -121,8 +121,9 @@ const struct command status_command = {
     .name = "status",
     .summary = "show the stream's lag, rate, tables and copies",
     .description = "Shows the stream's state, lag and rate, and each table's state or its copy's\n"
-                   "progress. It needs only the warehouse, so it works while the agent or the\n"
-                   "source is down. Given the source too, it tells how long the binlog is kept.\n"
+                   "progress. It needs only the warehouse, or the journal if there is none, so it\n"
+                   "works while the agent or the source is down. Given the source too, it tells\n"
+                   "how long the binlog is kept.\n"
                    "With --max-lag it exits 3 if the stream or a copying table is further behind,\n"
                    "if the lag is not known, or if a table has failed.\n",
     .examples = "  tailrace status -c tailrace.conf\n"

@@ -80,7 +80,7 @@ void status_text_print(struct status *status, const char *alert)
         output_line("state     paused since %s", status->paused_since);
     else
         output_line("state     %s%s", status->state,
-                    seen->inspection.exists ? "" : " (it has never run in this warehouse)");
+                    seen->inspection.exists ? "" : " (it has never run here)");
     if (seen->inspection.running && seen->agent_host)
         output_line("agent     process %" PRId64 " on %s, version %s, for %s", seen->agent_pid,
                     seen->agent_host, seen->agent_version,

@@ -143,10 +143,10 @@ static enum exit_status wait_for_stream(const struct invocation *invocation)
 
 const struct command wait_command = {
     .name = "wait",
-    .summary = "return once the warehouse has all that is committed now",
+    .summary = "return once the stream has all that is committed now",
     .description = "Returns once an agent, running or about to start, has applied all that the\n"
-                   "source has committed now and published every copy. Exits 3 on time-out, or\n"
-                   "if a table has failed.\n",
+                   "source has committed now and published every copy. It does not wait for\n"
+                   "outputs. Exits 3 on time-out, or if a table has failed.\n",
     .examples = "  tailrace wait -c tailrace.conf --timeout 5m && dbt run\n",
     .options =
         (const struct option_spec[]){

@@ -180,3 +180,9 @@ struct sink_ops {
 struct sink {
     const struct sink_ops *ops;
 };
+
+/* False for a stream with no warehouse, whose sink keeps only its state. */
+static inline bool sink_keeps_rows(const struct sink *sink)
+{
+    return sink->ops->audit != NULL;
+}

@@ -70,7 +70,8 @@ void diagnosis_make(const struct symptoms *symptoms, struct diagnosis *out)
     for (const struct diagnosis_check *check = diagnosis_checks; check->name; check++) {
         if ((check->needs_status && !symptoms->status) || !check->finds(&inquest))
             continue;
-        out->check = check->name;
+        bool is_local = strcmp(check->name, "warehouse") == 0 && !sink_keeps_rows(symptoms->sink);
+        out->check = is_local ? "journal" : check->name;
         if (symptoms->status)
             add_affected(&inquest);
         return;

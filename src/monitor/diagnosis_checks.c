@@ -7,6 +7,7 @@
 
 #define SOURCE "source"
 #define WAREHOUSE "warehouse"
+#define JOURNAL "journal"
 #define AGENT "agent"
 
 #define text(inquest, ...) arena_printf((inquest)->arena, __VA_ARGS__)
@@ -19,6 +20,11 @@ static bool found(struct inquest *q, const char *summary, const char *detail, co
     q->out->where = where;
     q->out->fix = arena_strdup(q->arena, fix);
     return true;
+}
+
+static const char *sink_name(const struct inquest *q)
+{
+    return sink_keeps_rows(q->symptoms->sink) ? WAREHOUSE : JOURNAL;
 }
 
 static const char *cause_of(struct inquest *q, const struct error *err)
@@ -42,6 +48,9 @@ static bool source_fails(struct inquest *q)
 
 static bool warehouse_failed(struct inquest *q, const struct error *err)
 {
+    if (!sink_keeps_rows(q->symptoms->sink))
+        return found(q, "The stream's state cannot be read.", cause_of(q, err), JOURNAL,
+                     *err->hint ? err->hint : "See that journal.dir is right, and on this host.");
     return found(q, "The warehouse cannot be reached or read.", cause_of(q, err), WAREHOUSE,
                  *err->hint ? err->hint
                             : "See that the server is up, that warehouse.url has its host and "
@@ -106,7 +115,7 @@ static bool has_failed_table(struct inquest *q)
     q->only_failed = true;
     const char *more = count > 1 ? text(q, ", and %zu more", count - 1) : "";
     return found(q, text(q, "Table %s has failed%s.", first->name, more), first->table->error,
-                 first->table->failed_in_sink ? WAREHOUSE : SOURCE,
+                 first->table->failed_in_sink ? sink_name(q) : SOURCE,
                  first->table->denied
                      ? "Make the grant that the error names. A running agent then copies the table."
                      : text(q, "Do as the error says, and then run: tailrace resnapshot %s",
@@ -172,7 +181,7 @@ static bool warehouse_fails(struct inquest *q)
 {
     const struct symptoms *symptoms = q->symptoms;
     return symptoms->exam && (!symptoms->status->seen.inspection.running || is_late(symptoms)) &&
-           fails_checks(q, &symptoms->exam->sink, WAREHOUSE);
+           fails_checks(q, &symptoms->exam->sink, sink_name(q));
 }
 
 /* A sentence to add to another, or "". */
@@ -211,10 +220,10 @@ static bool has_no_agent(struct inquest *q)
     const char *start = text(q, "Start \"tailrace run\", or its service%s.",
                              seen->paused ? ", and run \"tailrace resume\", as it is paused" : "");
     if (!status->seen.agent_host)
-        return found(q, summary,
-                     "It has never run in this warehouse. \"tailrace status --all\" lists the "
-                     "streams that have.",
-                     AGENT, start);
+        return found(
+            q, summary,
+            "It has never run here. \"tailrace status --all\" lists the streams that have.", AGENT,
+            start);
     return found(q, summary,
                  text(q, "The last was %s, whose log may say why it ended. %s", agent_name(q),
                       lag_and_deadline(q)),
@@ -253,11 +262,15 @@ static bool is_slow(struct inquest *q, const char *summary)
     const char *detail = text(
         q, "It applies %.0f changes a second%s. It spends %" PRId64 "%% of its time %s.%s",
         status->changes_per_s, trend(q, window), reading ? waited_percent : 100 - waited_percent,
-        reading ? "waiting for the source's log" : "writing to the warehouse", deadline(q));
+        reading ? "waiting for the source's log" : text(q, "writing to the %s", sink_name(q)),
+        deadline(q));
     if (reading)
         return found(q, summary, detail, SOURCE,
                      "Look at the source's load and disk, the network to it, and the agent's CPU. "
                      "A very large transaction must arrive whole before any of it is applied.");
+    if (!sink_keeps_rows(q->symptoms->sink))
+        return found(q, summary, detail, JOURNAL,
+                     "Look at the disk that holds journal.dir, and at the agent's CPU.");
     return found(q, summary, detail, WAREHOUSE,
                  "Look at the warehouse's CPU and disk, and at the triggers and indexes that were "
                  "added to these tables. A larger batch.max_size writes hot rows less often.");
@@ -286,8 +299,8 @@ static bool is_behind(struct inquest *q)
                       "the middle of a very large transaction.%s",
                       status_lag_text(q->arena, silent_ms), deadline(q)),
                  AGENT,
-                 text(q, "Read the log of %s. If it is frozen, restart it or start a standby.",
-                      agent_name(q)));
+                 text(q, "Read the log of %s. If it is frozen, restart it%s.", agent_name(q),
+                      sink_keeps_rows(q->symptoms->sink) ? " or start a standby" : ""));
 }
 
 const struct diagnosis_check diagnosis_checks[] = {

@@ -99,9 +99,9 @@ static void add_stream(struct writer *writer, const struct figures *figures)
     static const char *const states[] = {"running", "paused", "stopped"};
     const struct status *status = figures->status;
     add_metric(writer, "tailrace_warehouse_up", figures->current,
-               "1 if the stream's figures are current, and 0 while the warehouse gives none.");
+               "1 if the stream's figures are current, and 0 while its state cannot be read.");
     add_metric(writer, "tailrace_sample_age_seconds", seconds(status ? figures->age_ms : UNKNOWN),
-               "Time since the stream's figures were read from the warehouse.");
+               "Time since the stream's figures were read.");
     add_metric(writer, "tailrace_lag_seconds", seconds(status ? status->lag_ms : UNKNOWN),
                "Time since the streaming tables were last known to equal the source.");
 

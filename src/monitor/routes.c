@@ -73,7 +73,7 @@ static void serve_status(const struct figures *figures, struct http_reply *reply
     reply->code = HTTP_UNAVAILABLE;
     reply_json(reply,
                json_pack("{s:s, s:s}", "stream", figures->stream, "error",
-                         "the warehouse has not answered since this agent started"),
+                         "the stream's state has not been read since this agent started"),
                JSON_INDENT(2));
 }
 

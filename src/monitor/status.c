@@ -157,7 +157,7 @@ const char *status_breach(struct status *status, int64_t max_lag_ms)
 {
     struct arena *arena = &status->arena;
     if (!status->seen.inspection.exists)
-        return "it has never run in this warehouse";
+        return "it has never run here";
     if (status->lag_ms == UNKNOWN)
         return "its lag is not known, as it has not yet read the source";
     if (status->lag_ms > max_lag_ms)

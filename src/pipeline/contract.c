@@ -2,7 +2,7 @@
 
 static bool refuse(const struct schema *to, struct error *err)
 {
-    error_detail(err, "on_schema_change is \"hold\", so the warehouse's table stays as it was.");
+    error_detail(err, "on_schema_change is \"hold\", so its readers' table stays as it was.");
     return error_hint(err, "When its readers are ready, run: tailrace resnapshot %s.%s",
                       to->name.db, to->name.table);
 }

@@ -10,6 +10,7 @@ static const struct {
     [ACTIVITY_PAUSED] = {"paused", "holding the stream, which is paused"},
     [ACTIVITY_NO_SOURCE] = {"no_source", "waiting for the source"},
     [ACTIVITY_NO_WAREHOUSE] = {"no_warehouse", "waiting for the warehouse"},
+    [ACTIVITY_NO_JOURNAL] = {"no_journal", "waiting for the journal's folder"},
 };
 
 const char *activity_name(enum activity activity)

@@ -50,7 +50,7 @@ function names(label, all) {
 function showDiagnosis() {
   const found = data.diagnosis;
   if (!found || (found.ok && !data.current))
-    return patch(byId("diagnosis"), html("div", { class: "card" }, "Waiting for the warehouse to answer…"));
+    return patch(byId("diagnosis"), html("div", { class: "card" }, "Reading the stream's state…"));
   const tone = found.ok ? "good" : ["paused", "behind"].includes(found.check) ? "warn" : "bad";
   patch(
     byId("diagnosis"),
@@ -226,7 +226,7 @@ function showAlarm(answered) {
     byId("title").querySelector(".pill")?.replaceWith(pill("unknown"));
     byId("title").querySelector(".quiet")?.remove();
   } else if (data.status && !data.current) {
-    text = `The agent gets no figures from the warehouse. These are ${duration(data.age_seconds)} old.`;
+    text = `The agent cannot read the stream's state. These are ${duration(data.age_seconds)} old.`;
   }
   patch(byId("alarm"), text);
   byId("alarm").hidden = !text;

@@ -45,7 +45,7 @@ void filters_check_binlog(struct exam *exam)
         exam_fail(exam, "binlog_filters",
                   exam_text(exam, "%s Then restart the server.", buffer_text(&hidden.fixes)),
                   "A binlog filter keeps changes to %s out of the binlog, so they would never "
-                  "reach the warehouse.",
+                  "reach the stream.",
                   hidden.names);
     else if (!rules_filter_is_empty(&filter))
         exam_warn(exam, "binlog_filters",
@@ -110,7 +110,7 @@ static void check_replica_filters(struct exam *exam, const struct result *channe
                   "Point source.url at the primary, or add those tables to exclude_tables, or "
                   "rebuild the replica without the replicate-* options that leave them out.",
                   "This replica's replication filters leave out %s, so changes at the primary "
-                  "would never reach the warehouse.",
+                  "would never reach the stream.",
                   hidden.names);
     else
         exam_pass(exam, "replication_filters", "No replication filter hides a captured table.");
