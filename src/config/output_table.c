@@ -50,13 +50,10 @@ const struct output_key output_keys[] = {
 
 const size_t output_key_count = COUNT_OF(output_keys);
 
-/* Kafka takes 1,000,000 bytes as installed, and SNS and older queues 256kB; the rest is for headers
- * and attributes. AWS takes only text, so MessagePack grows by a third. */
-const char *output_default_size(enum output_kind kind, enum format format)
-{
-    if (kind == OUTPUT_KAFKA)
-        return "970kB";
-    if (kind == OUTPUT_WEBHOOK)
-        return "16MB";
-    return format == FORMAT_MSGPACK ? "190kB" : "254kB";
-}
+/* Kafka takes 1,000,000 bytes as installed; the rest is for headers. */
+const char *const output_default_sizes[] = {
+    [OUTPUT_KAFKA] = "970kB",
+    [OUTPUT_SNS] = "256kB",
+    [OUTPUT_SQS] = "1MB",
+    [OUTPUT_WEBHOOK] = "16MB",
+};

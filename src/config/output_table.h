@@ -38,5 +38,5 @@ struct output_key {
 extern const struct output_key output_keys[];
 extern const size_t output_key_count;
 
-/* The default of max_event_size. */
-const char *output_default_size(enum output_kind kind, enum format format);
+/* The default of max_event_size, by kind. */
+extern const char *const output_default_sizes[];

@@ -18,6 +18,7 @@
 
 enum {
     MAX_OUTPUTS = 64,
+    MAX_AWS_BYTES = 1 << 20,
 };
 
 struct reading {
@@ -186,16 +187,26 @@ static bool fit_to_kind(struct reading *reading, struct error *err)
                       output_kind_names[draft->output.kind]);
             return error_hint(err, "Leave it out, or correct the output's url.");
         }
-        const char *fallback =
-            key->setting.offset == offsetof(struct output_draft, max_event_bytes)
-                ? output_default_size(draft->output.kind, (enum format)draft->format)
-                : key->setting.fallback;
+        const char *fallback = key->setting.offset == offsetof(struct output_draft, max_event_bytes)
+                                   ? output_default_sizes[draft->output.kind]
+                                   : key->setting.fallback;
         if (!node && fits && fallback)
             json_object_set_new(
                 reading->shown, name,
                 mem_check(read_setting(reading, &key->setting, (struct names){&fallback, 1}, err)));
     }
     return true;
+}
+
+static bool check_size(const struct reading *reading, struct error *err)
+{
+    enum output_kind kind = reading->draft.output.kind;
+    if ((kind != OUTPUT_SNS && kind != OUTPUT_SQS) ||
+        reading->draft.max_event_bytes <= MAX_AWS_BYTES)
+        return true;
+    error_set(err, ERROR_USAGE, "SNS and SQS take at most 1MB");
+    error_hint(err, "For larger events, set oversize = \"key_only\".");
+    return blame(reading, "max_event_size", err);
 }
 
 static bool settle_ops(struct reading *reading, struct error *err)
@@ -250,7 +261,8 @@ static bool read_output(const struct outputs_context *context, const config_sett
     }
     bool ok = check_keys(&reading, err) && read_keys(&reading, err) &&
               (!context->reads_secrets || read_secrets(&reading, err)) &&
-              (!output->url || fit_to_kind(&reading, err)) && settle_ops(&reading, err);
+              (!output->url || fit_to_kind(&reading, err)) && check_size(&reading, err) &&
+              settle_ops(&reading, err);
     *out = finish(&reading);
     return ok;
 }
