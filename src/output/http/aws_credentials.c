@@ -9,8 +9,8 @@
 #include "output/http/aws_process.h"
 #include "output/http/aws_profile.h"
 
-static const int64_t MINUTE_US = 60 * 1000000;
-static const int64_t RENEW_AHEAD_US = 5 * 60 * 1000000;
+static const int64_t MINUTE_US = 60000000;
+static const int64_t RENEW_AHEAD_US = 300000000;
 
 static const char *variable(const char *name)
 {
