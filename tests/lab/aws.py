@@ -85,6 +85,7 @@ class Moto:
         command = [installs.moto_python(), "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
         with log.open("a") as file:
             env = {**plain_environment(), **self.env, "PYTHONPATH": ""}
+            del env["AWS_PROFILE"]  # boto3 would look for one with an empty name
             self._process = spawn(command, env=env, stdout=file, stderr=subprocess.STDOUT)
 
     def _post(self, path: str, body: str, headers: dict[str, str]) -> str:
