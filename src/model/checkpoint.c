@@ -165,7 +165,7 @@ static void unpack_copy(struct fields fields, struct arena *scratch, struct copy
 void table_pack(const struct table *table, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
-    msgpack_pack_array(&packer, 16);
+    msgpack_pack_array(&packer, 17);
     msgpack_pack_uint64(&packer, table->id);
     pack_text(&packer, table->db);
     pack_text(&packer, table->name);
@@ -182,6 +182,7 @@ void table_pack(const struct table *table, struct buffer *out)
     msgpack_pack_uint64(&packer, table->denied);
     pack_schema(&packer, table->contract);
     pack_span(&packer, table->schema ? (struct span){0} : buffer_span(&table->lineage));
+    msgpack_pack_uint64(&packer, table->unjournaled);
 }
 
 struct table *table_unpack(struct span bytes, struct error *err)
@@ -208,6 +209,7 @@ struct table *table_unpack(struct span bytes, struct error *err)
     table->denied = (enum denier)fields_unsigned(&fields, DENIED_BY_SINK);
     table->contract = fields_schema(&fields);
     table_set_lineage(table, fields_span(&fields));
+    table->unjournaled = fields_unsigned(&fields, 1);
     arena_free(&scratch);
     msgpack_zone_free(zone);
     if (ok && in.left == 0)

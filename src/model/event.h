@@ -1,6 +1,7 @@
 /* One entry of the journal: a change to a row, or news of a whole table. */
 #pragma once
 
+#include "model/provenance.h"
 #include "model/schema.h"
 
 /* The numbers are stored. */
@@ -31,16 +32,6 @@ enum event_notice {
      * that is NULL, are gone. All other values are absent. */
     NOTICE_CASCADE,
     NOTICE_COUNT,
-};
-
-/* Where a transaction, or a copy's start, is in the source's log. No string is NULL. */
-struct provenance {
-    const char *system;      /* "mysql", "mariadb" */
-    const char *position;    /* as people know it: the GTID, else FILE:OFFSET */
-    const char *transaction; /* the source's own name for it, as its GTID; or empty */
-    const char *file;        /* or empty */
-    uint64_t offset;
-    uint64_t server_id;
 };
 
 struct event {

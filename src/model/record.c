@@ -38,6 +38,7 @@ static const unsigned layouts[RECORD_KIND_COUNT] = {
     [RECORD_SUPERSEDED] = HAS_EPOCH,
     [RECORD_CASCADE_AHEAD] = HAS_EPOCH | HAS_CASCADE,
     [RECORD_LINEAGE] = HAS_NAME | HAS_NOTE,
+    [RECORD_PROVENANCE] = HAS_NOTE,
 };
 
 struct record_reader {
@@ -185,6 +186,18 @@ void record_pack(const struct record *record, struct buffer *out)
         pack_cascade(&packer, record);
     if (layout & HAS_NOTE)
         pack_span(&packer, record->note);
+}
+
+/* The array's header and the kind take a byte each. An epoch over 127 has a byte that gives its
+ * width, from UINT8_MARK for 1 byte up to 8. */
+struct span record_rows(struct span packed)
+{
+    enum {
+        UINT8_MARK = 0xcc,
+    };
+    uint8_t first = packed.bytes[2];
+    size_t skipped = 3 + (first < UINT8_MARK ? 0 : (size_t)1 << (first - UINT8_MARK));
+    return (struct span){packed.bytes + skipped, packed.size - skipped};
 }
 
 struct record_reader *record_reader_new(void)

@@ -41,6 +41,8 @@ enum record_kind {
     RECORD_CASCADE_AHEAD,
     /* name, note: what the table of this name, if any, is to keep as its lineage. */
     RECORD_LINEAGE,
+    /* note: see provenance.h. It tells of the whole transaction, and only if the listener asks. */
+    RECORD_PROVENANCE,
     RECORD_KIND_COUNT,
 };
 
@@ -72,6 +74,9 @@ struct record {
 };
 
 void record_pack(const struct record *record, struct buffer *out);
+
+/* The rows of a packed insert, update or delete, which record_unpack has accepted. */
+struct span record_rows(struct span packed);
 
 /* Reads records back. Not thread-safe. */
 struct record_reader;

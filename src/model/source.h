@@ -8,6 +8,7 @@
 #include "base/stop.h"
 #include "model/checkpoint.h"
 #include "model/filter.h"
+#include "model/provenance.h"
 #include "model/record.h"
 #include "model/report.h"
 
@@ -92,6 +93,10 @@ struct listener {
     uint64_t (*mark)(void *context);
     void (*rewind)(void *context, uint64_t mark);
 
+    /* For a journal: before images have all the values that the log has, no update changes a key
+     * and leaves values absent, and each transaction ends with a RECORD_PROVENANCE. */
+    bool in_full;
+
     /* The rest may be NULL. */
 
     /* On copy_begin's thread, before it takes a lock or the log follows the table under `epoch`.
@@ -133,6 +138,9 @@ struct source_ops {
 
     /* A position as people know it. The caller frees it. No I/O. */
     char *(*describe)(const char *position);
+
+    /* The same, with its parts, in the arena. It names no transaction. No I/O. */
+    const struct provenance *(*locate)(const char *position, struct arena *arena);
 
     /* Why rows that were stored with a schema of this source's are not what it would give under
      * today's settings, or NULL. No I/O. Only a source that src/shape made has it. */

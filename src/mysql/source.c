@@ -50,6 +50,25 @@ static char *describe(const char *text)
     return buffer_take_text(&out);
 }
 
+static const struct provenance *locate(const char *text, struct arena *arena)
+{
+    struct position position = {0};
+    struct error damaged;
+    bool parsed = position_parse(text, &position, &damaged);
+    char *described = describe(text);
+    const struct provenance *provenance =
+        provenance_copy(arena, &(struct provenance){
+                                   .system = position.gtids.domains.count ? "mariadb" : "mysql",
+                                   .position = described,
+                                   .transaction = "",
+                                   .file = parsed ? position.file : "",
+                                   .offset = position.offset,
+                               });
+    free(described);
+    position_free(&position);
+    return provenance;
+}
+
 static bool continues(struct source_conn *conn, const char *text, struct error *err)
 {
     struct position position = {0};
@@ -67,6 +86,7 @@ static const struct source_ops ops = {
     .covers = covers,
     .widens = widening_keeps_values,
     .describe = describe,
+    .locate = locate,
     .log_new = log_new,
     .log_run = log_run,
     .log_free = log_free,

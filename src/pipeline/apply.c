@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "pipeline/cascade.h"
 #include "pipeline/contract.h"
+#include "pipeline/events.h"
 #include "pipeline/news.h"
 #include "pipeline/parking.h"
 #include "pipeline/tables.h"
@@ -49,9 +50,10 @@ static bool deliver(struct session *session, struct entry *entry, const struct r
 {
     struct stamp stamp = next_stamp(session);
     session->checkpoint.gauges.changes += record->kind != RECORD_ALTER;
+    struct schema *schema = entry->table->schema;
     if (entry->table->state == TABLE_STREAMING)
-        return session->sink->apply(session->conn, entry->table->id, record, stamp, err);
-    const struct schema *schema = entry->table->schema;
+        return (!session->scribe || events_change(session, schema, record, packed, stamp, err)) &&
+               session->sink->apply(session->conn, entry->table->id, record, stamp, err);
     if (!converges(record, schema) || (schema && !schema->key_count))
         tables_note_hazard(session, entry);
     else if (!schema && !entry->first_change && !entry->table->copy.hazard)
@@ -169,6 +171,16 @@ static bool resolve(struct session *session, const struct record *record, struct
     return fault_pass(FAULT_XA_RESOLVE, err);
 }
 
+/* With no record, what follows is not part of a known transaction. */
+static bool cite(struct session *session, const struct record *record, struct span packed,
+                 struct error *err)
+{
+    session->provenance.size = 0;
+    session->provenance_parked = false;
+    buffer_add(&session->provenance, packed.bytes, packed.size);
+    return !session->scribe || events_cite(session, record, err);
+}
+
 static bool apply_record(struct session *session, const struct record *record, struct span packed,
                          struct error *err)
 {
@@ -178,7 +190,9 @@ static bool apply_record(struct session *session, const struct record *record, s
         session->stamp = (struct stamp){.committed_us = record->time_us};
         session->preparing = NULL;
         session->ahead.size = 0;
-        return true;
+        return cite(session, NULL, (struct span){0}, err);
+    case RECORD_PROVENANCE:
+        return cite(session, record, packed, err);
     case RECORD_RECOPY:
     case RECORD_DROP:
     case RECORD_TOUCH:
@@ -243,5 +257,5 @@ bool apply_segment(struct session *session, struct segment *segment, struct erro
         checkpoint->source_us = segment->time_us;
     if (segment->time_us > session->meter.source_us)
         session->meter.source_us = segment->time_us;
-    return true;
+    return cite(session, NULL, (struct span){0}, err);
 }

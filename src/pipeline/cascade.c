@@ -3,6 +3,7 @@
  * them is parking its changes, all do, and they are published together. */
 #include "pipeline/cascade.h"
 
+#include "pipeline/events.h"
 #include "pipeline/parking.h"
 #include "pipeline/tables.h"
 
@@ -27,9 +28,13 @@ bool cascade_perform(struct session *session, const struct record *record, struc
         if (entry && !is_repeat(record, i))
             buffer_add(ids, &entry->table->id, sizeof entry->table->id);
     }
-    return !first ||
-           session->sink->cascade(session->conn, first->table->id, record, (const void *)ids->bytes,
-                                  ids->size / sizeof(uint32_t), stamp, err);
+    if (!first)
+        return true;
+    uint32_t id = first->table->id;
+    const uint32_t *reach = (const void *)ids->bytes;
+    size_t count = ids->size / sizeof *reach;
+    return (!session->scribe || events_cascade(session, id, record, reach, count, stamp, err)) &&
+           session->sink->cascade(session->conn, id, record, reach, count, stamp, err);
 }
 
 /* Copies each table that the cascade could only reach through one that is no longer followed. */

@@ -11,6 +11,7 @@
 #include "pipeline/denials.h"
 #include "pipeline/news.h"
 #include "pipeline/publish.h"
+#include "pipeline/scribe.h"
 #include "pipeline/tables.h"
 
 enum {
@@ -201,7 +202,7 @@ bool copies_advance(struct session *session, struct error *err)
         if (table->copy.parked_only && session->survey)
             continue;
         if (table->copy.end) {
-            if (!publish_when_ready(session, entry, err))
+            if (!scribe_is_full(session) && !publish_when_ready(session, entry, err))
                 return false;
         } else if (jobs <= session->options->copy_workers && session->copies_due_ms <= now_ms &&
                    !waits_for_link(session, entry) && !waits_for_backlog(session, table)) {
@@ -235,9 +236,10 @@ bool copies_sweep(struct session *session, struct error *err)
         buffer_add(&live, &next->epoch, sizeof next->epoch);
     /* A released job may yet leave something. */
     session->needs_sweep = loader_job_count(session->loader) > jobs;
-    bool ok = session->sink->sweep(session->conn, (const void *)live.bytes,
-                                   live.size / sizeof(uint64_t), err) &&
-              session_commit(session, err);
+    const uint64_t *epochs = (const void *)live.bytes;
+    size_t count = live.size / sizeof *epochs;
+    bool ok = session->sink->sweep(session->conn, epochs, count, err) &&
+              session_commit(session, err) && scribe_sweep(session, epochs, count, err);
     buffer_free(&live);
     return ok;
 }

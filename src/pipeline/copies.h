@@ -14,5 +14,5 @@ void copies_check_source(struct session *session, const char *head);
  * jobs, and publishes each loaded copy whose end the stream has passed. */
 MUST_CHECK bool copies_advance(struct session *session, struct error *err);
 
-/* Removes what published and abandoned copies left in the sink. */
+/* Removes what published and abandoned copies left in the sink, and beside the journal. */
 MUST_CHECK bool copies_sweep(struct session *session, struct error *err);

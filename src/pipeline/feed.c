@@ -144,6 +144,14 @@ void feed_add_failure(struct feed *feed, const struct error *failure, bool fatal
     notify_and_unlock(feed);
 }
 
+bool feed_has_only_news_next(struct feed *feed)
+{
+    pthread_mutex_lock(&feed->mutex);
+    bool only_news = feed->first && !segment_bytes(feed->first);
+    pthread_mutex_unlock(&feed->mutex);
+    return only_news;
+}
+
 struct segment *feed_take(struct feed *feed)
 {
     pthread_mutex_lock(&feed->mutex);

@@ -31,6 +31,9 @@ MUST_CHECK bool feed_add(struct feed *feed, const struct span *parts, size_t par
 void feed_add_survey(struct feed *feed, const struct survey *survey);
 void feed_add_failure(struct feed *feed, const struct error *failure, bool fatal);
 
+/* Whether the oldest segment is one with no records. */
+bool feed_has_only_news_next(struct feed *feed);
+
 /* The oldest segment, or NULL. The caller frees it. */
 struct segment *feed_take(struct feed *feed);
 uint64_t segment_bytes(const struct segment *segment);

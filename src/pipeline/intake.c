@@ -5,6 +5,7 @@
 #include "pipeline/apply.h"
 #include "pipeline/copies.h"
 #include "pipeline/news.h"
+#include "pipeline/scribe.h"
 #include "pipeline/tables.h"
 
 void intake_drop_survey(struct session *session)
@@ -74,6 +75,8 @@ uint64_t intake_limit(const struct pipeline_options *options)
 bool intake_batch(struct session *session, uint64_t *bytes, struct error *err)
 {
     for (*bytes = 0; *bytes < intake_limit(session->options);) {
+        if (scribe_is_full(session) && !feed_has_only_news_next(session->feed))
+            break;
         struct segment *segment = feed_take(session->feed);
         if (!segment)
             break;

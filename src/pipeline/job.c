@@ -55,7 +55,43 @@ static bool load_row(void *context, const struct value *row, struct error *err)
     /* Other copies wait between their ranges, with no view open. */
     if (copy->one_view && worker->range_bytes - worker->paid_bytes >= THROTTLE_STEP_BYTES)
         pay(worker);
-    return worker->loader->sink->load_row(worker->sink, row, err);
+    const struct journal *journal = worker->loader->options->journal;
+    return (!journal || journal->ops->stage_row(worker->stage, row, err)) &&
+           worker->loader->sink->load_row(worker->sink, row, err);
+}
+
+static bool open_stage(struct worker *worker, struct error *err)
+{
+    struct journal *journal = worker->loader->options->journal;
+    const struct job *job = worker->job;
+    if (journal)
+        worker->stage = journal->ops->stage_open(journal, job->epoch, worker->range.number,
+                                                 job->copy.schema, err);
+    return !journal || worker->stage;
+}
+
+/* A range counts as loaded once the sink says so, and by then it must be durable here too. */
+static bool close_stage(struct worker *worker, bool whole, struct error *err)
+{
+    const struct journal *journal = worker->loader->options->journal;
+    struct journal_stage *stage = worker->stage;
+    worker->stage = NULL;
+    if (stage && !whole)
+        journal->ops->stage_abandon(stage);
+    return whole && (!stage || journal->ops->stage_end(stage, err));
+}
+
+static bool resume_stages(struct worker *worker, const struct loaded_range *loaded, size_t count,
+                          struct error *err)
+{
+    struct journal *journal = worker->loader->options->journal;
+    struct job *job = worker->job;
+    if (!journal)
+        return true;
+    uint64_t *numbers = arena_new(&job->arena, count, sizeof *numbers);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = loaded[i].number;
+    return journal->ops->stage_resume(journal, job->epoch, numbers, count, err);
 }
 
 bool job_load_range(struct worker *worker, struct error *err)
@@ -65,14 +101,15 @@ bool job_load_range(struct worker *worker, struct error *err)
     char *seen = NULL;
     worker->range_bytes = worker->paid_bytes = 0;
     worker->paid_ms = clock_monotonic_ms();
-    if (connect_both(worker, err) &&
+    if (connect_both(worker, err) && open_stage(worker, err) &&
         loader->sink->load_begin(worker->sink, job->epoch, &job->copy, err) &&
         loader->source->copy_read(worker->source, &job->copy, worker->range.range, load_row, worker,
                                   err))
         seen = loader->source->position(worker->source, err);
     loader->options->vitals->copied_rows += worker->range.rows % VITALS_STEP_ROWS;
     worker->range.seen = seen;
-    bool ok = seen && loader->sink->load_end(worker->sink, &worker->range, err) &&
+    bool ok = close_stage(worker, seen != NULL, err) &&
+              loader->sink->load_end(worker->sink, &worker->range, err) &&
               fault_pass(FAULT_RANGE_LOADED, err);
     free(seen);
     pay(worker);
@@ -153,7 +190,8 @@ bool job_open(struct worker *worker, struct error *err)
     struct loaded_range *loaded = NULL;
     size_t count = 0;
     if (!loader->sink->load_open(worker->sink, job->table_id, job->epoch, &job->copy, &job->arena,
-                                 &loaded, &count, err))
+                                 &loaded, &count, err) ||
+        !resume_stages(worker, loaded, count, err))
         return false;
     if (job->copy.one_view) {
         worker->range = (struct loaded_range){0};
@@ -191,12 +229,14 @@ bool job_cut_and_load(struct worker *worker, struct error *err)
 bool job_finish(struct worker *worker, struct error *err)
 {
     const struct loader *loader = worker->loader;
+    struct journal *journal = loader->options->journal;
     struct job *job = worker->job;
     if (!connect_both(worker, err))
         return false;
     if (!job->copy.end)
         job->copy.end = loader->source->position(worker->source, err);
     return job->copy.end && fault_pass(FAULT_BEFORE_LOAD_FINISH, err) &&
+           (!journal || journal->ops->stage_finish(journal, job->epoch, err)) &&
            loader->sink->load_finish(worker->sink, job->epoch, &job->copy, err) &&
            fault_pass(FAULT_AFTER_LOAD_FINISH, err);
 }

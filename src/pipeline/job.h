@@ -42,6 +42,7 @@ struct worker {
     pthread_t thread;
     struct source_conn *source;
     struct sink_conn *sink;
+    struct journal_stage *stage; /* of the range, if there is a journal */
     struct job *job;
     struct loaded_range range;
     uint64_t range_bytes;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "pipeline/events.h"
 #include "pipeline/summary.h"
 #include "pipeline/tables.h"
 
@@ -27,7 +28,14 @@ void news_failure(struct session *session, const struct table *table)
                                             .detail = table->error,
                                             .unless_repeated = true});
     troubles_end(session->options->troubles, TROUBLE_TABLE_WAITS, table_name_of(table));
+    events_notice(session, table, NOTICE_FAILED, table->error);
     session->has_news = true;
+}
+
+void news_drop(struct session *session, const struct table *table, const char *reason)
+{
+    news_record(session, TRAIL_TABLE_DROPPED, table_name_of(table), reason);
+    events_notice(session, table, NOTICE_DROPPED, reason);
 }
 
 void news_gap(struct session *session, const char *cause)

@@ -10,6 +10,8 @@ void news_record(struct session *session, enum trail_event event, struct table_n
 /* For a table that has just got its error. */
 void news_failure(struct session *session, const struct table *table);
 
+void news_drop(struct session *session, const struct table *table, const char *reason);
+
 /* A gap after which all is copied, and one at which the stream waits. */
 void news_gap(struct session *session, const char *cause);
 void news_held_gap(struct session *session, const struct error *gap);

@@ -1,5 +1,6 @@
-/* A table's parked change is its stamp, and then its record. A prepared
- * transaction's is the record alone, as versions are given at the commit. */
+/* A table's parked change is its stamp, and then its record. With a journal, a transaction's first
+ * change in each chunk comes after its RECORD_PROVENANCE, in the same form. A prepared
+ * transaction's change is the record alone, as versions are given at the commit. */
 #include "pipeline/parking.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include "base/fault.h"
 #include "base/mem.h"
 #include "pipeline/cascade.h"
+#include "pipeline/events.h"
 #include "pipeline/tables.h"
 
 enum {
@@ -28,6 +30,7 @@ static bool flush_tables(struct session *session, struct error *err)
     bool ok = session->sink->park(session->conn, epochs, count, buffer_span(&session->parked), err);
     buffer_clear(&session->parked, (size_t)2 * CHUNK_BYTES);
     session->parked_epochs.size = 0;
+    session->provenance_parked = false;
     return ok;
 }
 
@@ -57,6 +60,11 @@ bool parking_add(struct session *session, struct entry *const *entries, size_t c
         if (!entries[i]->parking)
             buffer_add(&session->parked_epochs, &entries[i]->table->epoch, sizeof(uint64_t));
         entries[i]->parking = true;
+    }
+    if (session->provenance.size && !session->provenance_parked) {
+        stamp_pack(stamp, &session->parked);
+        buffer_add(&session->parked, session->provenance.bytes, session->provenance.size);
+        session->provenance_parked = true;
     }
     stamp_pack(stamp, &session->parked);
     buffer_add(&session->parked, packed.bytes, packed.size);
@@ -114,33 +122,76 @@ static const struct entry *owner_of(const struct replay *replay, uint64_t epoch,
     return NULL;
 }
 
-static bool replay_chunk(void *context, struct span bytes, struct error *err)
+static bool replay_parked(void *context, const struct record *record, struct span packed,
+                          struct stamp stamp, struct error *err)
 {
     struct replay *replay = context;
     struct session *session = replay->session;
+    if (record->kind == RECORD_PROVENANCE)
+        return !session->scribe || events_cite(session, record, err);
+    const struct entry *entry = owner_of(replay, record->epoch, stamp.version);
+    if (!entry)
+        return true;
+    uint32_t id = entry->table->id;
+    if (session->scribe && !cascade_is_record(record)) {
+        if (!events_change(session, events_schema(session, id), record, packed, stamp, err))
+            return false;
+        if (record->kind == RECORD_ALTER)
+            events_set_schema(session, id, record->schema);
+    }
+    return replay_record(replay, entry->table, record, stamp, err);
+}
+
+struct reading {
+    struct session *session;
+    uint32_t table_id; /* to blame for damage */
+    parked_visitor *visit;
+    void *context;
+};
+
+static bool read_chunk(void *context, struct span bytes, struct error *err)
+{
+    const struct reading *reading = context;
+    struct session *session = reading->session;
     for (struct cursor in = {bytes.bytes, bytes.size}; in.left;) {
         struct stamp stamp;
         struct record record;
-        if (!stamp_unpack(&in, &stamp) || !record_unpack(session->records, &in, &record, err)) {
+        bool stamped = stamp_unpack(&in, &stamp);
+        struct span packed = {in.next, in.left};
+        if (!stamped || !record_unpack(session->records, &in, &record, err)) {
             error_set(err, ERROR_STALE, "its parked changes are damaged");
-            err->table_id = replay->entries[0]->table->id;
+            err->table_id = reading->table_id;
             return false;
         }
-        const struct entry *entry = owner_of(replay, record.epoch, stamp.version);
-        if (entry && !replay_record(replay, entry->table, &record, stamp, err))
+        packed.size -= in.left;
+        if (!reading->visit(reading->context, &record, packed, stamp, err))
             return false;
     }
-    return fault_pass(FAULT_UNPARK, err);
+    return (!session->scribe || events_cite(session, NULL, err)) && fault_pass(FAULT_UNPARK, err);
+}
+
+bool parking_read(struct session *session, const struct table *table, parked_visitor *visit,
+                  void *context, struct error *err)
+{
+    struct reading reading = {session, table->id, visit, context};
+    return session->sink->unpark(session->conn, &table->epoch, 1, read_chunk, &reading, err);
 }
 
 bool parking_replay(struct session *session, struct entry *const *entries, size_t count,
                     struct error *err)
 {
     struct replay replay = {.session = session, .entries = entries, .count = count};
+    struct reading reading = {session, entries[0]->table->id, replay_parked, &replay};
     uint64_t *epochs = mem_new(count, sizeof *epochs);
-    for (size_t i = 0; i < count; i++)
-        epochs[i] = entries[i]->table->epoch;
-    bool ok = session->sink->unpark(session->conn, epochs, count, replay_chunk, &replay, err);
+    for (size_t i = 0; i < count; i++) {
+        const struct table *table = entries[i]->table;
+        epochs[i] = table->epoch;
+        if (session->scribe)
+            events_set_schema(session, table->id,
+                              table->copy.parked_only ? table->contract : table->copy.schema);
+    }
+    bool ok = session->sink->unpark(session->conn, epochs, count, read_chunk, &reading, err) &&
+              (!session->scribe || events_settle(session, err));
     free(epochs);
     for (size_t i = 0; ok && replay.any && i < count; i++)
         if (is_in_doubt(entries[i]->table))

@@ -1,6 +1,7 @@
 /* Keeps a sink equal to a source: elects itself, reads, copies, applies and retries. */
 #pragma once
 
+#include "model/journal.h"
 #include "model/rule.h"
 #include "model/sink.h"
 #include "model/source.h"
@@ -20,6 +21,7 @@ struct progress {
 struct pipeline_options {
     struct source *source;
     struct sink *sink;
+    struct journal *journal; /* or NULL */
     const struct filter *filter;
     const struct rules *rules;
     uint64_t batch_bytes;
@@ -39,6 +41,10 @@ struct pipeline_options {
     /* With until_caught_up, asked while another agent runs the stream: whether that one has
      * caught up, and with how many failed tables. */
     bool (*other_caught_up)(void *context, size_t *failed_tables);
+
+    /* NULL, or with until_caught_up called once all is committed. It may wait for the outputs, and
+     * one more commit then stores how far they are. */
+    void (*on_caught_up)(void *context);
 
     /* Called on pipeline_run's thread, a few times a second while there are copies. */
     void (*on_progress)(void *context, const struct progress *progress);

@@ -5,9 +5,12 @@
 #include "base/fault.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "pipeline/adoption.h"
 #include "pipeline/denials.h"
+#include "pipeline/events.h"
 #include "pipeline/news.h"
 #include "pipeline/parking.h"
+#include "pipeline/scribe.h"
 #include "pipeline/tables.h"
 
 enum {
@@ -34,13 +37,19 @@ static void reject(struct session *session, struct entry *entry)
     tables_fail(session, entry, &cause, true);
 }
 
+static bool write_one(struct session *session, const struct table *table, struct error *err)
+{
+    if (table->copy.parked_only)
+        return session->sink->resume(session->conn, table->id, err);
+    return session->scribe ? adoption_publish(session, table, err)
+                           : session->sink->publish(session->conn, table, err);
+}
+
 static bool write_all(struct session *session, struct entry *const *group, size_t count,
                       struct error *err)
 {
     for (size_t i = 0; i < count; i++)
-        if (!(group[i]->table->copy.parked_only
-                  ? session->sink->resume(session->conn, group[i]->table->id, err)
-                  : session->sink->publish(session->conn, group[i]->table, err)))
+        if (!write_one(session, group[i]->table, err))
             return false;
     return fault_pass(FAULT_PUBLICATION, err) && parking_replay(session, group, count, err);
 }
@@ -52,6 +61,8 @@ static bool commit_all(struct session *session, struct entry *const *group, size
         session->progress.tables_done++;
         session->progress.rows_done += group[i]->rows;
         news_publication(session, group[i]);
+        if (!group[i]->table->copy.parked_only)
+            events_notice(session, group[i]->table, NOTICE_COPY_END, group[i]->table->reason);
         tables_stream(session, group[i]);
     }
     if (!session_commit(session, err))
@@ -67,7 +78,7 @@ static bool recover(struct session *session, struct entry *const *group, size_t 
 {
     struct error cause = *err;
     struct entry *culprit = tables_by_id(session, cause.table_id);
-    if (!culprit || !session->sink->rollback(session->conn, err))
+    if (!culprit || !session->sink->rollback(session->conn, err) || !scribe_rollback(session, err))
         return false;
     if (cause.kind == ERROR_BUSY) {
         tables_try_later(culprit, culprit->delay_ms, "publication", &cause);

@@ -23,6 +23,7 @@ struct reader {
     /* The open transaction. Notice that a table is no longer followed, or that the outcome
      * comes later, goes before the rows, so that they are not applied. */
     struct buffer begin;
+    struct buffer provenance;
     struct buffer notices;
     struct buffer ahead;
     struct map in_ahead; /* by their bytes */
@@ -67,6 +68,10 @@ static void forget_cascades(struct reader *reader)
 static bool on_record(void *context, const struct record *record, struct error *err)
 {
     struct reader *reader = context;
+    if (record->kind == RECORD_PROVENANCE) {
+        record_pack(record, &reader->provenance);
+        return true;
+    }
     bool notice = record->kind == RECORD_RECOPY || record->kind == RECORD_SUPERSEDED ||
                   record->kind == RECORD_PREPARE;
     if (cascade_is_record(record) && (reader->spill || reader->records.size))
@@ -102,12 +107,15 @@ static bool on_commit(void *context, const char *position, int64_t time_us, stru
         return false;
     if (reader->spill || reader->records.size || reader->notices.size)
         record_pack(&(struct record){.kind = RECORD_BEGIN, .time_us = time_us}, &reader->begin);
-    struct span parts[] = {buffer_span(&reader->begin), buffer_span(&reader->notices),
-                           buffer_span(&reader->ahead), buffer_span(&reader->records)};
+    else
+        reader->provenance.size = 0;
+    struct span parts[] = {buffer_span(&reader->begin), buffer_span(&reader->provenance),
+                           buffer_span(&reader->notices), buffer_span(&reader->ahead),
+                           buffer_span(&reader->records)};
     reader->broken =
         !feed_add(reader->feed, parts, COUNT_OF(parts), reader->spill, position, time_us);
     reader->spill = NULL;
-    reader->begin.size = reader->notices.size = reader->records.size = 0;
+    reader->begin.size = reader->provenance.size = reader->notices.size = reader->records.size = 0;
     forget_cascades(reader);
     if (time_us)
         reader->delay_ms = 0;
@@ -140,6 +148,7 @@ struct reader *reader_start(const struct pipeline_options *options,
         .commit = on_commit,
         .mark = on_mark,
         .rewind = on_rewind,
+        .in_full = options->journal != NULL,
     };
     reader->log = options->source->ops->log_new(options->source, checkpoint, listener, err);
     if (!reader->log) {
@@ -157,6 +166,7 @@ void reader_finish(struct reader *reader)
     pthread_join(reader->thread, NULL);
     reader->options->source->ops->log_free(reader->log);
     buffer_free(&reader->begin);
+    buffer_free(&reader->provenance);
     buffer_free(&reader->notices);
     buffer_free(&reader->ahead);
     buffer_free(&reader->records);

@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pipeline/news.h"
+#include "pipeline/scribe.h"
 #include "pipeline/tables.h"
 
 #define REQUESTED "resnapshot asked for it"
@@ -50,5 +51,5 @@ bool requests_take(struct session *session, struct error *err)
         session->written = true;
     }
     free(requests);
-    return true;
+    return scribe_confirm(session, err);
 }

@@ -33,6 +33,8 @@ static bool is_spent(const struct pass *pass, const struct record *record,
                      const struct stamp *stamp)
 {
     const struct table *table = table_of(pass, record->epoch);
+    if (record->kind == RECORD_PROVENANCE)
+        return false;
     if (stamp)
         return !is_parking(table) || stamp->version <= table->copy.version;
     return !table && (record->kind == RECORD_INSERT || record->kind == RECORD_UPDATE ||

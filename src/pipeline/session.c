@@ -11,6 +11,7 @@
 #include "pipeline/news.h"
 #include "pipeline/parking.h"
 #include "pipeline/requests.h"
+#include "pipeline/scribe.h"
 #include "pipeline/tables.h"
 
 enum {
@@ -19,6 +20,9 @@ enum {
     QUIET_COMMIT_MS = 100,
     /* An idle stream stores that it is up to date whenever the log says so, but no oftener. */
     IDLE_COMMIT_MS = 500,
+    /* The journal's mark says how far its outputs are, also while the log is silent. */
+    MARK_COMMIT_MS = 1000,
+    FULL_POLL_MS = 20,
     /* After a batch of this size the next is not begun so soon. A commit for every few hundred
      * changes of a flood would write its hot rows over and over. */
     FLOOD_BYTES = 64 * 1024,
@@ -42,9 +46,10 @@ static bool commit(struct session *session, bool ahead, struct error *err)
 {
     const struct sink_ops *sink = session->sink;
     meter_read(session);
-    if (!parking_flush(session, err) || !fault_pass(FAULT_BEFORE_COMMIT, err) ||
+    if (!parking_flush(session, err) || !scribe_sync(session, err) ||
+        !fault_pass(FAULT_BEFORE_COMMIT, err) ||
         !(ahead ? sink->commit_ahead : sink->commit)(session->conn, &session->checkpoint, err) ||
-        !fault_pass(FAULT_AFTER_COMMIT, err))
+        !fault_pass(FAULT_AFTER_COMMIT, err) || !scribe_note_commit(session, ahead, err))
         return false;
     session->options->vitals->commits++;
     session->options->vitals->changes += session->checkpoint.gauges.changes - session->sent_changes;
@@ -78,7 +83,8 @@ static bool commit_is_due(const struct session *session, const struct timers *ti
 {
     int64_t age_ms = now_ms - timers->commit_ms;
     return session->written || (session->moved && age_ms >= QUIET_COMMIT_MS) ||
-           (session->meter.source_us && session->attached && age_ms >= IDLE_COMMIT_MS);
+           (session->meter.source_us && session->attached && age_ms >= IDLE_COMMIT_MS) ||
+           (session->scribe && age_ms >= MARK_COMMIT_MS);
 }
 
 static bool expire(struct session *session, bool all, struct error *err)
@@ -90,7 +96,7 @@ static bool turn(struct session *session, struct timers *timers, struct error *e
 {
     int64_t now_ms = clock_monotonic_ms();
     /* First, as this seldom needs the sink's answer, which may still be writing the last batch. */
-    if (!intake_batch(session, &timers->batch_bytes, err))
+    if (!scribe_make_room(session, err) || !intake_batch(session, &timers->batch_bytes, err))
         return false;
     if (now_ms - timers->requests_ms >= TICK_MS) {
         timers->requests_ms = now_ms;
@@ -131,6 +137,10 @@ static bool is_catching_up(const struct session *session)
  * for requests meanwhile also shows a standby that this agent is alive. */
 static bool wait_for_work(struct session *session, const struct timers *timers, struct error *err)
 {
+    if (scribe_is_full(session)) {
+        (void)stop_sleep(session->stop, FULL_POLL_MS);
+        return true;
+    }
     int64_t interval_ms = is_catching_up(session) ? 0 : session->options->batch_interval_ms;
     if (timers->batch_bytes >= FLOOD_BYTES && interval_ms < FLOOD_EVERY_MS)
         interval_ms = FLOOD_EVERY_MS;
@@ -149,6 +159,24 @@ static bool wait_for_work(struct session *session, const struct timers *timers, 
             return false;
     }
     return true;
+}
+
+static bool finish(struct session *session, struct error *err)
+{
+    const struct pipeline_options *options = session->options;
+    if (!copies_sweep(session, err) || !expire(session, true, err))
+        return false;
+    if (!options->on_caught_up)
+        return true;
+    options->on_caught_up(options->context);
+    return stop_is_raised(session->stop) || session_commit(session, err);
+}
+
+static bool has_waited_too_long(const struct session *session, struct error *err)
+{
+    return outage_is_fatal(&session->log_outage, session->options, err) ||
+           outage_is_fatal(&session->copy_outage, session->options, err) ||
+           (session->scribe && outage_is_fatal(&session->scribe->full, session->options, err));
 }
 
 static bool loop(struct session *session, struct history *history, struct error *err)
@@ -172,10 +200,9 @@ static bool loop(struct session *session, struct history *history, struct error 
                 history->gave_up = true;
                 return false;
             }
-            return copies_sweep(session, err) && expire(session, true, err);
+            return finish(session, err);
         }
-        history->gave_up = outage_is_fatal(&session->log_outage, options, err) ||
-                           outage_is_fatal(&session->copy_outage, options, err);
+        history->gave_up = has_waited_too_long(session, err);
         int64_t idle_since_ms = clock_monotonic_ms();
         if (history->gave_up || !wait_for_work(session, &timers, err))
             return false;
@@ -229,8 +256,15 @@ static bool start(struct session *session, struct history *history, struct error
         history->gave_up = session->options->until_caught_up;
         return false;
     }
+    const char *loss = NULL;
+    if (!scribe_open(session, &loss, err)) {
+        history->gave_up = session->options->until_caught_up && err->kind == ERROR_DATA;
+        return false;
+    }
     meter_start(session);
     tables_open(session);
+    if (loss)
+        tables_lose(session, loss);
     settle_history(session, history);
     if (session->written && !session_commit(session, err))
         return false;
@@ -270,6 +304,7 @@ bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
     feed_free(session.feed);
     stop_free(session.stop);
     intake_drop_survey(&session);
+    scribe_close(&session);
     tables_close(&session);
     checkpoint_free(&session.checkpoint);
     record_reader_free(session.records);
@@ -278,5 +313,6 @@ bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
     buffer_free(&session.scratch);
     buffer_free(&session.parked);
     buffer_free(&session.parked_epochs);
+    buffer_free(&session.provenance);
     return ok;
 }

@@ -35,6 +35,7 @@ struct session {
     struct feed *feed;
     struct reader *reader;
     struct loader *loader;
+    struct scribe *scribe; /* NULL with no journal */
 
     struct checkpoint checkpoint;
     struct map by_id;    /* owns the entries */
@@ -57,6 +58,8 @@ struct session {
     struct buffer scratch;
     struct buffer parked;
     struct buffer parked_epochs;
+    struct buffer provenance; /* its RECORD_PROVENANCE, or empty */
+    bool provenance_parked;   /* that is the last one in `parked` */
 
     bool attached;
     bool held;             /* the log has a gap, and on_gap says to wait */

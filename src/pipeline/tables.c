@@ -243,6 +243,7 @@ void tables_stream(struct session *session, struct entry *entry)
 {
     move(session, entry, TABLE_STREAMING, entry->table->epoch);
     entry->table->published = true;
+    entry->table->unjournaled = !session->scribe && session->checkpoint.journal.size;
 }
 
 void tables_fail(struct session *session, struct entry *entry, const struct error *cause,
@@ -272,7 +273,7 @@ void tables_drop(struct session *session, struct entry *entry)
         return;
     }
     move(session, entry, TABLE_DROPPED, 0);
-    news_record(session, TRAIL_TABLE_DROPPED, table_name_of(table), "it is gone from the source");
+    news_drop(session, table, "it is gone from the source");
     log_warn("%s.%s is gone from the source; its rows are kept", table->db, table->name);
 }
 
@@ -313,14 +314,16 @@ void tables_open(struct session *session)
         if (!tables_is_wanted(session, table)) {
             /* It keeps its claim on the sink's table, in case it is wanted again. */
             if (table->state != TABLE_DROPPED) {
-                news_record(session, TRAIL_TABLE_DROPPED, table_name_of(table),
-                            "it is no longer captured");
+                news_drop(session, table, "it is no longer captured");
                 log_warn("%s.%s is no longer captured; its rows are kept", table->db, table->name);
             }
             move(session, entry, TABLE_DROPPED, 0);
         } else if (table->state == TABLE_COPYING &&
                    (!table->copy.start || (table->copy.one_view && !table->copy.end))) {
             tables_copy(session, entry, NULL);
+        } else if (session->scribe && table->unjournaled && table->state == TABLE_STREAMING) {
+            tables_copy(session, entry,
+                        "it was published while the stream ran without its journal");
         }
     }
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {

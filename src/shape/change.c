@@ -10,7 +10,7 @@ static bool filter_is_untouched(const struct shape *shape, const struct value *a
 
 /* A sink ignores a delete or a partial update of a keyed row that it lacks, and takes a whole
  * update of one for an insert. So it can often be told of a row that it may or may not have. */
-enum change_outcome change_row(struct shape *shape, const struct record *record,
+enum change_outcome change_row(struct shape *shape, const struct record *record, bool in_full,
                                struct arena *arena, struct record *out)
 {
     enum where_verdict was = record->before ? shape_test(shape, record->before) : WHERE_NO;
@@ -25,7 +25,8 @@ enum change_outcome change_row(struct shape *shape, const struct record *record,
         .value_count = shape->shown->column_count,
     };
     if (was != WHERE_NO)
-        out->before = shape_row(shape, record->before, shape->raw->key_count > 0, arena);
+        out->before =
+            shape_row(shape, record->before, shape->raw->key_count > 0 && !in_full, arena);
     if (is == WHERE_NO)
         return CHANGE_PASSES;
     out->after = shape_row(shape, record->after, false, arena);

@@ -11,7 +11,7 @@ enum change_outcome {
 };
 
 /* An insert, update or delete. */
-enum change_outcome change_row(struct shape *shape, const struct record *record,
+enum change_outcome change_row(struct shape *shape, const struct record *record, bool in_full,
                                struct arena *arena, struct record *out);
 
 /* A RECORD_ALTER that takes the table from one shape to the other. Gives NULL, or why the rows that

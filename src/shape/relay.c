@@ -63,7 +63,8 @@ static bool relay_row(struct relay *relay, const struct record *record, struct e
         return tell(relay, record, err);
     struct record shaped;
     arena_reset(&relay->scratch);
-    enum change_outcome outcome = change_row(shape, record, &relay->scratch, &shaped);
+    enum change_outcome outcome =
+        change_row(shape, record, relay->next.in_full, &relay->scratch, &shaped);
     if (outcome == CHANGE_UNKNOWABLE)
         return lose(relay, record->epoch, shape,
                     "a session logged a partial image of a row that may have entered its filter",
@@ -277,6 +278,7 @@ struct listener relay_listener(struct relay *relay)
         .commit = on_commit,
         .mark = on_mark,
         .rewind = on_rewind,
+        .in_full = relay->next.in_full,
         .admit = on_admit,
         .rename = on_rename,
         .column_use = on_column,

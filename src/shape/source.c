@@ -258,6 +258,7 @@ struct source *shaped_source_new(struct source *inner, const struct shape_option
         .covers = inner->ops->covers,
         .widens = inner->ops->widens,
         .describe = inner->ops->describe,
+        .locate = inner->ops->locate,
         .outdated = outdated,
         .permits = permits,
         .log_new = log_new,

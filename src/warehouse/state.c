@@ -12,7 +12,7 @@ static const char *const CREATE_SQL[] = {
 
     "CREATE TABLE _tailrace.streams (stream text PRIMARY KEY, sequence bigint NOT NULL DEFAULT 0,"
     " position text, version bigint NOT NULL DEFAULT 0, source_us bigint NOT NULL DEFAULT 0,"
-    " last_id bigint NOT NULL DEFAULT 0, prepared bytea, paused_at timestamptz,"
+    " last_id bigint NOT NULL DEFAULT 0, prepared bytea, journal bytea, paused_at timestamptz,"
     " working boolean NOT NULL DEFAULT true,"
     /* For reports; see send_position. */
     " fresh_at timestamptz, committed_at timestamptz, changes bigint NOT NULL DEFAULT 0,"

@@ -52,19 +52,21 @@ static bool read_tables(struct sink_conn *conn, bool for_report, struct checkpoi
     return ok;
 }
 
-/* From a row that starts with position, version, source_us and last_id. */
+/* From a row that starts with position, version, source_us, last_id and journal. */
 static void read_position(const PGresult *rows, struct checkpoint *out)
 {
     out->position = mem_strdup(pg_get_text(rows, 0, 0));
     out->version = pg_get_int(rows, 0, 1);
     out->source_us = pg_get_int(rows, 0, 2);
     out->last_id = (uint64_t)pg_get_int(rows, 0, 3);
+    struct span mark = pg_get_bytes(rows, 0, 4);
+    buffer_add(&out->journal, mark.bytes, mark.size);
 }
 
 static bool inspect_state(struct sink_conn *conn, struct inspection *out, struct error *err)
 {
     pg_send(conn->pg,
-            "SELECT position, version, source_us, last_id,"
+            "SELECT position, version, source_us, last_id, journal,"
             " (extract(epoch FROM paused_at) * 1e6)::int8"
             " FROM _tailrace.streams WHERE stream = $1",
             PG_PARAMS(conn_stream(conn)));
@@ -74,7 +76,7 @@ static bool inspect_state(struct sink_conn *conn, struct inspection *out, struct
     out->exists = PQntuples(rows) > 0;
     if (out->exists) {
         read_position(rows, &out->checkpoint);
-        out->paused_us = pg_get_int(rows, 0, 4);
+        out->paused_us = pg_get_int(rows, 0, 5);
         out->paused = out->paused_us != 0;
     }
     PQclear(rows);
@@ -132,17 +134,17 @@ static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct err
             " SELECT $1::text, coalesce(max(version), 0), coalesce(max(last_id), 0)"
             " FROM _tailrace.former_streams WHERE stream = $1 ON CONFLICT (stream)"
             " DO UPDATE SET sequence = s.sequence + 1, working = s.paused_at IS NULL"
-            " RETURNING position, version, source_us, last_id, sequence, prepared, working,"
-            " changes",
+            " RETURNING position, version, source_us, last_id, journal, sequence, prepared,"
+            " working, changes",
             PG_PARAMS(conn_stream(conn)));
     PGresult *rows = conn_fetch(conn, err);
     if (!rows)
         return false;
     read_position(rows, out);
-    conn->sequence = pg_get_int(rows, 0, 4);
-    out->gauges.changes = (uint64_t)pg_get_int(rows, 0, 7);
-    bool working = pg_get_int(rows, 0, 6);
-    bool ok = prepared_unpack(pg_get_bytes(rows, 0, 5), &out->prepared, err);
+    conn->sequence = pg_get_int(rows, 0, 5);
+    out->gauges.changes = (uint64_t)pg_get_int(rows, 0, 8);
+    bool working = pg_get_int(rows, 0, 7);
+    bool ok = prepared_unpack(pg_get_bytes(rows, 0, 6), &out->prepared, err);
     PQclear(rows);
     send_agent(conn);
     ok = ok && read_tables(conn, false, out, err) && conn_commit(conn, err);
@@ -235,15 +237,16 @@ static void send_position(struct sink_conn *conn, const struct checkpoint *check
             "   CASE WHEN fresh_at <= now() THEN fresh_at END,"
             "   now() - nullif($8::int8, -1) * interval '1 ms'),"
             "  committed_at = clock_timestamp(), window_ms = $9, window_changes = $10,"
-            "  window_advance_ms = $11, window_waited_ms = $12, waiting_for = $13, changes = $14"
-            "  WHERE stream = $1 AND sequence = $2 RETURNING 1)"
+            "  window_advance_ms = $11, window_waited_ms = $12, waiting_for = $13, changes = $14,"
+            "  journal = $15 WHERE stream = $1 AND sequence = $2 RETURNING 1)"
             " SELECT 1 / count(*) FROM moved",
             PG_PARAMS(conn_stream(conn), pg_int(conn->sequence), pg_text(checkpoint->position),
                       pg_int(checkpoint->version), pg_int(checkpoint->source_us),
                       pg_int((int64_t)checkpoint->last_id), pg_binary(buffer_span(&conn->bytes)),
                       pg_int(lag_ms), pg_int(window->length_ms), pg_int(window->changes),
                       pg_int(window->advance_ms), pg_int(window->waited_ms),
-                      pg_text(gauges->waiting_for), pg_int((int64_t)gauges->changes)));
+                      pg_text(gauges->waiting_for), pg_int((int64_t)gauges->changes),
+                      pg_binary(buffer_span(&checkpoint->journal))));
 }
 
 /* Only one commit is ever on its way, so that a slow warehouse gets larger batches, not more. */

@@ -107,10 +107,13 @@ class Consumer:
 
     def alter(self, event: Event) -> None:
         rows = self.tables.pop(event.get("former_table") or event["table"], {})
-        fills = event["after"] or {}
-        origins = {column["name"]: column.get("origin") for column in event["columns"]}
         self.tables[event["table"]] = {
-            key: {name: row[old] if old else fills[name] for name, old in origins.items()}
+            key: {
+                c["name"]: list(row.values())[c["former_index"]]
+                if "former_index" in c
+                else c["fill"]
+                for c in event["columns"]
+            }
             for key, row in rows.items()
         }
 

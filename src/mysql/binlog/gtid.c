@@ -271,6 +271,22 @@ static void format_uuid(const uint8_t *uuid, struct buffer *out)
     }
 }
 
+void gtid_format(const struct gtid *gtid, struct buffer *out)
+{
+    struct domain_gtid mariadb = gtid->mariadb;
+    if (mariadb.number) {
+        gtid_domains_format(&(struct gtid_domains){&mariadb, 1}, out);
+        return;
+    }
+    format_uuid(gtid->uuid, out);
+    if (gtid->tag[0]) {
+        buffer_add_byte(out, ':');
+        buffer_add_text(out, gtid->tag);
+    }
+    buffer_add_byte(out, ':');
+    buffer_add_decimal(out, gtid->number);
+}
+
 void gtid_set_format(const struct gtid_set *set, struct buffer *out)
 {
     gtid_domains_format(&set->domains, out);

@@ -31,6 +31,9 @@ struct gtid_set {
 /* Reads the next `size` bytes as the id's tag; false if they are not a valid one. */
 MUST_CHECK bool gtid_take_tag(struct gtid *gtid, struct cursor *in, size_t size);
 
+/* Appends one id, as the server spells it. */
+void gtid_format(const struct gtid *gtid, struct buffer *out);
+
 /* The server's text form. Parsing adds to the set, and fails with ERROR_DATA. Formatting appends,
  * with no white space, and is fast enough to run once a transaction. */
 MUST_CHECK bool gtid_set_parse(struct gtid_set *set, const char *text, struct error *err);

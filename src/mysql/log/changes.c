@@ -22,8 +22,10 @@ static bool prepare_decoder(struct source_log *log, struct followed *table,
     buffer_add(&table->layout, map->layout.bytes, map->layout.size);
     if (!table->decoder)
         return lose_or_fail(log, table, err);
-    row_decoder_trim_before(table->decoder);
     const struct listener *listener = &log->listener;
+    if (listener->in_full)
+        return true;
+    row_decoder_trim_before(table->decoder);
     for (size_t i = 0; listener->column_use && i < table->schema->column_count; i++)
         if (listener->column_use(listener->context, table->epoch, table->schema->columns[i].name) ==
             COLUMN_COMPARED)
@@ -75,9 +77,13 @@ static bool complete_images(const struct source_log *log, const struct schema *s
     for (size_t i = 0; after && i < count; i++)
         if (after[i].kind == VALUE_ABSENT)
             after[i] = before[i];
-    for (size_t i = 0; i < schema->key_count; i++)
-        if (before[schema->key[i]].kind == VALUE_ABSENT)
+    /* A journal's readers see a new key as a new row, and could not fill it. */
+    bool must_stay = log->listener.in_full && value_any_absent(after, count);
+    for (size_t i = 0; i < schema->key_count; i++) {
+        size_t at = schema->key[i];
+        if (before[at].kind == VALUE_ABSENT || (must_stay && !value_equal(&before[at], &after[at])))
             return false;
+    }
     return schema->key_count || !value_any_absent(before, count);
 }
 

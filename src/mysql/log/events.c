@@ -155,6 +155,7 @@ bool events_read(struct source_log *log, struct span bytes, struct error *err)
     if (inflate_is_event(event.type) && !inflate_event(&log->format, &event, &log->inflated, err))
         return false;
     log->event = bytes;
+    log->server_id = event.server_id;
     if (event.end_offset)
         log->offset = widen(log->offset, event.end_offset);
     switch (event.type) {

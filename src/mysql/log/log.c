@@ -77,6 +77,7 @@ void log_free(struct source_log *log)
     buffer_free(&log->transaction.mappings);
     arena_free(&log->scratch);
     buffer_free(&log->text);
+    buffer_free(&log->note);
     pthread_mutex_destroy(&log->mutex);
     free(log);
 }

@@ -73,6 +73,7 @@ struct source_log {
     struct binlog_format format;
     char file[POSITION_FILE_BYTES]; /* where the last event ended */
     uint64_t offset;
+    uint32_t server_id;   /* on which that event was first logged */
     struct span event;    /* the one being read, as received */
     int64_t waited_ms;    /* for that event */
     struct position head; /* the end of the binlog when it was opened */
@@ -93,6 +94,7 @@ struct source_log {
     struct buffer inflated; /* the body of a compressed event */
     struct arena scratch;   /* for one row or statement */
     struct buffer text;
+    struct buffer note;
 };
 
 /* transaction.c: where transactions begin and end, and what ends with them. */

@@ -108,6 +108,31 @@ static bool tell_losses(struct source_log *log, struct error *err)
     return true;
 }
 
+static bool tell_provenance(struct source_log *log, struct error *err)
+{
+    const struct transaction *transaction = &log->transaction;
+    log->text.size = log->note.size = 0;
+    if (transaction->has_gtid) {
+        gtid_format(&transaction->gtid, &log->text);
+    } else {
+        buffer_add_text(&log->text, log->file);
+        buffer_add_byte(&log->text, ':');
+        buffer_add_decimal(&log->text, transaction->start_offset);
+    }
+    const char *position = buffer_text(&log->text);
+    struct provenance provenance = {
+        .system = log->format.mariadb ? "mariadb" : "mysql",
+        .position = position,
+        .transaction = transaction->has_gtid ? position : "",
+        .file = log->file,
+        .offset = transaction->start_offset,
+        .server_id = log->server_id,
+    };
+    provenance_pack(&provenance, &log->note);
+    struct record record = {.kind = RECORD_PROVENANCE, .note = buffer_span(&log->note)};
+    return log->listener.record(log->listener.context, &record, err);
+}
+
 /* A dump by GTID starts at the top of a file, which may be behind the position. MariaDB is later
  * asked for the place itself, so on a new server there is none until all that the GTIDs cover is
  * surely passed. The caller holds the mutex. */
@@ -135,7 +160,7 @@ bool transaction_commit(struct source_log *log, struct error *err)
     struct transaction *transaction = &log->transaction;
     struct position *position = &log->position;
     int64_t commit_us = transaction->commit_us;
-    if (!tell_losses(log, err))
+    if (!tell_losses(log, err) || (log->listener.in_full && !tell_provenance(log, err)))
         return false;
     pthread_mutex_lock(&log->mutex);
     /* After a transaction that has no GTID, the set no longer says what was read. On MariaDB only

@@ -188,7 +188,7 @@ static char update(const char *before, const char *after)
     struct record record = {
         .kind = RECORD_UPDATE, .before = rows[0], .after = rows[1], .value_count = 3};
     struct record out;
-    enum change_outcome outcome = change_row(shape, &record, &arena, &out);
+    enum change_outcome outcome = change_row(shape, &record, false, &arena, &out);
     if (outcome != CHANGE_PASSES)
         return outcome == CHANGE_VANISHES ? '.' : '?';
     return out.kind == RECORD_INSERT ? 'i' : out.kind == RECORD_DELETE ? 'd' : 'u';
