@@ -72,6 +72,21 @@ static void records_come_back_in_order(void **state)
     buffer_free(&packed);
 }
 
+static void rows_are_found_after_an_epoch_of_any_width(void **state)
+{
+    const uint64_t epochs[] = {1, 127, 128, 256, 65536, UINT64_MAX};
+    for (size_t i = 0; i < COUNT_OF(epochs); i++) {
+        struct value seven = value_int(7);
+        struct buffer packed = {0};
+        record_pack(&(struct record){RECORD_INSERT, epochs[i], .after = &seven, .value_count = 1},
+                    &packed);
+        struct span rows = record_rows(buffer_span(&packed));
+        assert_int_equal(rows.size, 2);
+        assert_memory_equal(rows.bytes, "\x91\x07", 2);
+        buffer_free(&packed);
+    }
+}
+
 static void every_truncation_is_refused(void **state)
 {
     struct record_reader *reader = record_reader_new();
@@ -114,6 +129,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_of_two_lengths_are_refused),
         cmocka_unit_test(records_come_back_in_order),
+        cmocka_unit_test(rows_are_found_after_an_epoch_of_any_width),
         cmocka_unit_test(every_truncation_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
