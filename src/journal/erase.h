@@ -8,6 +8,7 @@ enum erase_verdict {
     ERASE_NOTHING,
     ERASE_EVENT,  /* readers pass it by */
     ERASE_VALUES, /* it stays, with every value outside its key absent: for a delete still due */
+    ERASE_BEFORE, /* the same for `before` alone */
 };
 
 /* Gets each event of every table, borrowed for the call: first the staged rows of copies, as
@@ -17,7 +18,7 @@ typedef enum erase_verdict erase_judge(void *context, const struct event *event)
 
 struct erase_counts {
     uint64_t events;   /* erased */
-    uint64_t stripped; /* that lost values to ERASE_VALUES */
+    uint64_t stripped; /* that lost values to ERASE_VALUES or ERASE_BEFORE */
     uint64_t staged;   /* rows erased from copies that are not published */
     uint64_t first;    /* the lowest sequence among events and stripped; or 0 */
 };

@@ -31,6 +31,9 @@ struct journal_state {
     size_t output_count;
 };
 
+/* A mark starts with this. */
+void journal_state_pack(const struct journal_state *state, struct buffer *out);
+
 /* ERROR_DATA for damaged bytes. All that `out` points to is in the arena. */
 MUST_CHECK bool journal_state_unpack(struct span mark, struct arena *arena,
                                      struct journal_state *out, struct error *err);
@@ -48,7 +51,8 @@ struct journal_ops {
     /* Takes the journal's lock, cuts off all that the stored mark does not cover, and confirms the
      * rest. An empty mark starts a journal, or goes on after the end of one that is there.
      * ERROR_GAP if events that the mark covers are missing, unless every output had passed them.
-     * With `give_up` a new journal is started instead. */
+     * With `give_up` a new journal is started instead. Confirmed events are never cut off.
+     * After a failed write or sync, close the writer and open another. */
     struct journal_writer *(*open)(struct journal *journal, struct span mark, bool give_up,
                                    struct error *err);
     void (*close)(struct journal_writer *writer);

@@ -154,3 +154,69 @@ struct schema *fields_schema(struct fields *fields)
         *fields->ok = false;
     return schema;
 }
+
+static void pack_value(msgpack_packer *packer, const struct value *value)
+{
+    switch (value->kind) {
+    case VALUE_NULL:
+        msgpack_pack_nil(packer);
+        break;
+    case VALUE_ABSENT:
+        msgpack_pack_false(packer);
+        break;
+    case VALUE_INT:
+        msgpack_pack_int64(packer, value->integer);
+        break;
+    case VALUE_REAL:
+        msgpack_pack_double(packer, value->real);
+        break;
+    case VALUE_BYTES:
+        msgpack_pack_bin_with_body(packer, value->bytes, value->size);
+        break;
+    case VALUE_BAD_DATE:
+        msgpack_pack_array(packer, 1);
+        msgpack_pack_int64(packer, value->integer);
+        break;
+    }
+}
+
+static struct value unpack_value(struct fields *row)
+{
+    switch (row->next->type) {
+    case MSGPACK_OBJECT_NIL:
+        fields_any(row);
+        return (struct value){.kind = VALUE_NULL};
+    case MSGPACK_OBJECT_BOOLEAN:
+        fields_any(row);
+        return (struct value){.kind = VALUE_ABSENT};
+    case MSGPACK_OBJECT_FLOAT64:
+        return value_real(fields_any(row)->via.f64);
+    case MSGPACK_OBJECT_BIN: {
+        struct span span = fields_span(row);
+        return value_bytes(span.bytes, span.size);
+    }
+    case MSGPACK_OBJECT_ARRAY: {
+        struct fields date = fields_array(row);
+        return (struct value){.kind = VALUE_BAD_DATE, .integer = fields_signed(&date)};
+    }
+    default:
+        return value_int(fields_signed(row));
+    }
+}
+
+/* With a packer of its own and every call inlined, no value goes through the packer's callback. */
+FLATTEN void pack_row(struct buffer *out, const struct value *row, size_t count)
+{
+    msgpack_packer packer = pack_into(out);
+    msgpack_pack_array(&packer, count);
+    for (size_t i = 0; i < count; i++)
+        pack_value(&packer, &row[i]);
+}
+
+FLATTEN const struct value *fields_row(struct fields row, struct arena *arena)
+{
+    struct value *values = arena_alloc(arena, row.left * sizeof *values);
+    for (size_t i = 0; row.left; i++)
+        values[i] = unpack_value(&row);
+    return values;
+}

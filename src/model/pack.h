@@ -26,6 +26,10 @@ void pack_text(msgpack_packer *packer, const char *text);
 void pack_span(msgpack_packer *packer, struct span span);
 void pack_schema(msgpack_packer *packer, const struct schema *schema);
 
+/* An array of nil, false (absent), an integer, a float, bin, or [integer] for a date that does not
+ * exist. */
+void pack_row(struct buffer *out, const struct value *row, size_t count);
+
 /* Reads an array's fields in turn. A field that is missing or of the wrong kind reads as zero and
  * clears *ok, which nested arrays share, so a caller tests it once at the end. */
 struct fields {
@@ -46,6 +50,9 @@ int64_t fields_signed(struct fields *fields);
 struct span fields_span(struct fields *fields);
 const char *fields_optional_text(struct fields *fields, struct arena *arena);
 struct schema *fields_schema(struct fields *fields); /* the caller releases it */
+
+/* All that is left of the array, as pack_row wrote it. */
+const struct value *fields_row(struct fields row, struct arena *arena);
 
 /* Never NULL. */
 const char *fields_text(struct fields *fields, struct arena *arena);
