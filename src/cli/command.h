@@ -52,6 +52,7 @@ extern const struct command resnapshot_command;
 extern const struct command resume_command;
 extern const struct command run_command;
 extern const struct command status_command;
+extern const struct command tail_command;
 extern const struct command verify_command;
 extern const struct command wait_command;
 
