@@ -31,6 +31,7 @@ COMMANDS = [
     "resume",
     "drop-stream",
     "forget",
+    "tail",
 ]
 SECRET = "hunter2"
 
