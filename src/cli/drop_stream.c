@@ -1,9 +1,12 @@
 #include <inttypes.h>
 
+#include "base/log.h"
 #include "base/mem.h"
 #include "cli/arguments.h"
 #include "cli/output.h"
 #include "cli/servers.h"
+#include "journal/journal.h"
+#include "local/local.h"
 #include "model/show.h"
 #include "shape/lineage.h"
 
@@ -18,7 +21,49 @@ struct drop {
     struct control_state state;
     struct remains remains;
     json_t *renamed; /* the tables whose rules rest on renames that only the stream remembers */
+    const char *journal_dir; /* NULL unless the folder is this stream's */
+    bool has_journal;
+    bool had_mark;       /* so there is a journal, maybe on another host */
+    json_t *undelivered; /* a count of events for each output that has any */
 };
+
+/* A damaged journal must not stand in the way of its own removal. */
+static bool find_journal(const struct settings *settings, struct drop *drop, struct error *err)
+{
+    const char *dir = settings->journal_dir;
+    if (!dir || (settings->warehouse.text && local_has_state(dir)))
+        return true;
+    if (!journal_check_owner(dir, settings->stream, err))
+        return false;
+    struct arena arena = {0};
+    struct journal_state state;
+    bool readable = journal_inspect(dir, &arena, &state, err);
+    drop->journal_dir = dir;
+    drop->has_journal = readable || err->kind != ERROR_MISSING;
+    if (drop->has_journal && !readable)
+        log_failure(LOG_LEVEL_WARN, "cannot tell what is undelivered", err);
+    for (size_t i = 0; readable && i < state.output_count; i++) {
+        const struct output_state *output = &state.outputs[i];
+        if (!output->pending_events)
+            continue;
+        log_warn("output \"%s\" has yet to deliver %" PRIu64 " event%s, which it never will once "
+                 "the stream is dropped",
+                 output->name, output->pending_events, show_plural(output->pending_events));
+        json_object_set_new(drop->undelivered, output->name,
+                            json_integer((json_int_t)output->pending_events));
+    }
+    arena_free(&arena);
+    return true;
+}
+
+/* After the warehouse's state, so that a second try finishes an interrupted one. A sink that keeps
+ * its state in the folder has removed the journal itself. */
+static bool remove_journal(const struct settings *settings, const struct drop *drop,
+                           struct error *err)
+{
+    return !drop->confirmed || !drop->journal_dir || !settings->warehouse.text ||
+           journal_remove(drop->journal_dir, settings->stream, err);
+}
 
 static bool refuse_running(const char *stream, struct error *err)
 {
@@ -27,8 +72,8 @@ static bool refuse_running(const char *stream, struct error *err)
 }
 
 /* Damaged state must not stand in the way of its own removal. */
-static bool find_renamed(const struct sink_ops *ops, struct sink_conn *conn, json_t *names,
-                         struct error *err)
+static bool read_state(const struct sink_ops *ops, struct sink_conn *conn, struct drop *drop,
+                       struct error *err)
 {
     struct inspection seen;
     if (!ops->inspect(conn, &seen, err))
@@ -40,9 +85,10 @@ static bool find_renamed(const struct sink_ops *ops, struct sink_conn *conn, jso
         if (table->state != TABLE_DROPPED &&
             lineage_unpack(table_lineage(table), &arena, &lineage, err) &&
             lineage_has_renames(&lineage))
-            json_array_append_new(names,
+            json_array_append_new(drop->renamed,
                                   show_string(show_table_name(&arena, table_name_of(table))));
     }
+    drop->had_mark = seen.checkpoint.journal.size > 0;
     arena_free(&arena);
     checkpoint_free(&seen.checkpoint);
     return true;
@@ -67,29 +113,50 @@ static bool carry_out(const char *stream, const struct sink_control_ops *ops,
     return err->kind == ERROR_BUSY && refuse_running(stream, err);
 }
 
-static void print_result(const struct invocation *invocation, const struct drop *drop)
+static void print_json(const char *stream, const struct drop *drop)
 {
-    const char *stream = invocation->settings->stream;
     const struct remains *remains = &drop->remains;
-    if (invocation->json) {
-        output_json(json_pack("{s:s, s:b, s:b, s:I, s:I, s:I, s:O}", "stream", stream, "existed",
-                              drop->state.exists, "dropped", drop->state.exists && drop->confirmed,
-                              "kept_tables", (json_int_t)remains->kept_tables, "unpublished_copies",
-                              (json_int_t)remains->copies, "parked_bytes",
-                              (json_int_t)remains->parked_bytes, "renamed", drop->renamed));
-        return;
-    }
+    bool existed = drop->state.exists || drop->has_journal;
+    output_json(json_pack("{s:s, s:b, s:b, s:I, s:I, s:I, s:O, s:o, s:O}", "stream", stream,
+                          "existed", existed, "dropped", existed && drop->confirmed, "kept_tables",
+                          (json_int_t)remains->kept_tables, "unpublished_copies",
+                          (json_int_t)remains->copies, "parked_bytes",
+                          (json_int_t)remains->parked_bytes, "renamed", drop->renamed, "journal",
+                          show_string(drop->has_journal ? drop->journal_dir : NULL), "undelivered",
+                          drop->undelivered));
+}
+
+static void print_journal(const struct settings *settings, const struct drop *drop)
+{
+    if (drop->has_journal)
+        output_line("%s the journal in %s, and the outputs' cursors.",
+                    drop->confirmed ? "Removed" : "Would remove", drop->journal_dir);
+    else if (settings->journal_dir && !drop->journal_dir)
+        output_line("The journal in %s stays, as it is that of a stream with no warehouse.",
+                    settings->journal_dir);
+    else if (drop->had_mark)
+        output_line("The stream's journal is not here. Run this again where it is, with "
+                    "journal.dir set.");
+}
+
+static void print_state(const struct settings *settings, const struct drop *drop)
+{
+    const char *stream = settings->stream;
+    const struct remains *remains = &drop->remains;
     if (!drop->state.exists) {
-        output_line("This warehouse has no stream %s, so there is nothing to remove.", stream);
+        output_line("This %s has no stream %s%s.",
+                    settings->warehouse.text ? "warehouse" : "journal.dir", stream,
+                    drop->has_journal ? "" : ", so there is nothing to remove");
         return;
     }
     output_line("%s stream %s: its position and table states, %" PRIu64
                 " unpublished cop%s and %" PRIu64 " bytes of parked changes.",
                 drop->confirmed ? "Removed" : "Would remove", stream, remains->copies,
                 remains->copies == 1 ? "y" : "ies", remains->parked_bytes);
-    output_line("%s %" PRIu64 " table%s, which a new stream of that name can take up again.",
-                drop->confirmed ? "Kept" : "Would keep", remains->kept_tables,
-                show_plural(remains->kept_tables));
+    if (settings->warehouse.text)
+        output_line("%s %" PRIu64 " table%s, which a new stream of that name can take up again.",
+                    drop->confirmed ? "Kept" : "Would keep", remains->kept_tables,
+                    show_plural(remains->kept_tables));
     for (size_t i = 0; i < json_array_size(drop->renamed); i++)
         output_line("Rules know %s, or a column of it, by an earlier name, and a new stream will "
                     "not. Bring them up to date, or it may unmask values and remove history.",
@@ -98,20 +165,28 @@ static void print_result(const struct invocation *invocation, const struct drop 
 
 static enum exit_status drop_stream(const struct invocation *invocation)
 {
+    const struct settings *settings = invocation->settings;
     struct error err;
     struct drop drop = {.confirmed = arguments_get(invocation->arguments, "--yes") != NULL,
-                        .renamed = mem_check(json_array())};
+                        .renamed = mem_check(json_array()),
+                        .undelivered = mem_check(json_object())};
     struct servers servers;
-    servers_open(&servers, invocation->settings);
+    servers_open(&servers, settings);
     const struct sink_ops *ops = servers.sink->ops;
     struct sink_conn *conn = ops->connect(servers.sink, NULL, &err);
-    bool ok = conn && find_renamed(ops, conn, drop.renamed, &err) &&
-              carry_out(invocation->settings->stream, ops->control, conn, &drop, &err);
+    bool ok = conn && read_state(ops, conn, &drop, &err) && find_journal(settings, &drop, &err) &&
+              carry_out(settings->stream, ops->control, conn, &drop, &err) &&
+              remove_journal(settings, &drop, &err);
     if (conn)
         ops->close(conn);
     servers_close(&servers);
-    if (ok)
-        print_result(invocation, &drop);
+    if (ok && invocation->json) {
+        print_json(settings->stream, &drop);
+    } else if (ok) {
+        print_state(settings, &drop);
+        print_journal(settings, &drop);
+    }
+    json_decref(drop.undelivered);
     json_decref(drop.renamed);
     if (!ok) {
         enum exit_status status = output_failure(&err);
@@ -127,11 +202,12 @@ static enum exit_status drop_stream(const struct invocation *invocation)
 
 const struct command drop_stream_command = {
     .name = "drop-stream",
-    .summary = "remove a stream's state, and keep its tables",
-    .description = "Removes the stream's position, table states, unpublished copies and parked\n"
-                   "changes. Its tables stay, and a new stream of the same name takes them up\n"
-                   "again. Exits 3 if an agent is running. Without --yes it only says what it\n"
-                   "would do, and exits 2.\n",
+    .summary = "remove a stream's state and journal, and keep its tables",
+    .description =
+        "Removes the stream's position, table states, unpublished copies, parked\n"
+        "changes and journal. A warehouse's tables stay, and a new stream of the same\n"
+        "name takes them up again. Exits 3 if an agent is running. Without --yes it\n"
+        "only says what it would do and what outputs have yet to deliver, and exits 2.\n",
     .examples = "  tailrace drop-stream -c tailrace.conf --yes\n",
     .options =
         (const struct option_spec[]){

@@ -1,6 +1,8 @@
 #include "cli/servers.h"
 
+#include "cli/journal_check.h"
 #include "config/password.h"
+#include "local/local.h"
 #include "mysql/source.h"
 #include "shape/naming.h"
 #include "shape/source.h"
@@ -21,6 +23,7 @@ static struct source *(*const source_makers[])(const struct source_options *opti
 
 void servers_open(struct servers *servers, const struct settings *settings)
 {
+    servers->settings = settings;
     servers->source_options = (struct source_options){
         .hosts = settings->source.hosts,
         .host_count = settings->source.host_count,
@@ -34,6 +37,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .failover_wait_ms = settings->source_failover_wait_ms,
         .lock = (enum lock_mode)settings->snapshot_lock,
         .hold_on_gap = settings->on_gap == GAP_HOLD,
+        .keeps_no_rows = settings->journal_dir && !settings->warehouse.text,
         .filter = {settings->tables.items, settings->tables.count, settings->exclude_tables.items,
                    settings->exclude_tables.count},
     };
@@ -62,7 +66,10 @@ void servers_open(struct servers *servers, const struct settings *settings)
     };
     servers->source = shaped_source_new(
         source_makers[settings->source.scheme](&servers->source_options), &servers->shape_options);
-    servers->sink = settings->warehouse.text ? warehouse_new(&servers->sink_options) : NULL;
+    servers->sink = settings->warehouse.text ? warehouse_new(&servers->sink_options)
+                    : settings->journal_dir
+                        ? local_new(&servers->sink_options, settings->journal_dir)
+                        : NULL;
 }
 
 void servers_close(struct servers *servers)
@@ -92,7 +99,7 @@ static void check_rules(const struct servers *servers, struct stop *stop, struct
     else
         report_add(report, "rules", FINDING_WARN,
                    arena_printf(&report->arena, "The rules could not be checked: %s.", err.message),
-                   "Check again once the warehouse answers.");
+                   "Check again once the stream's state can be read.");
     if (conn)
         sink->ops->close(conn);
     checkpoint_free(&seen.checkpoint);
@@ -101,6 +108,8 @@ static void check_rules(const struct servers *servers, struct stop *stop, struct
 void servers_check(const struct servers *servers, struct stop *stop, struct report *report)
 {
     servers->source->ops->check(servers->source, stop, report);
+    if (servers->settings->journal_dir)
+        journal_check(servers->settings, report);
     if (servers->sink)
         servers->sink->ops->check(servers->sink, stop, report);
     if (servers->shape_options.rules.count && !is_server_away(report))

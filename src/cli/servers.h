@@ -7,11 +7,12 @@
 
 /* Borrows the settings, and must not be moved. */
 struct servers {
+    const struct settings *settings;
     struct source_options source_options;
     struct shape_options shape_options;
     struct sink_options sink_options;
     struct source *source; /* with no URL set, only for its calls that do no I/O */
-    struct sink *sink;     /* NULL with no URL set */
+    struct sink *sink;     /* NULL with neither a warehouse nor a journal */
 };
 
 extern const struct url_scheme servers_schemes[];
@@ -20,7 +21,7 @@ extern const struct url_scheme servers_schemes[];
 void servers_open(struct servers *servers, const struct settings *settings);
 void servers_close(struct servers *servers);
 
-/* Adds the source's findings, then the sink's, then those of the rules. */
+/* Adds the source's findings, then those of the journal's folder, the sink and the rules. */
 void servers_check(const struct servers *servers, struct stop *stop, struct report *report);
 
 /* The source's client library, for --version. */

@@ -12,7 +12,7 @@ static const char *copy_text(struct arena *arena, const struct table_status *tab
     if (table->phase == COPY_WAITING)
         return "waiting to start";
     if (table->phase == COPY_LOCKED_OUT)
-        return "waiting for a lock in the warehouse; \"tailrace diagnose\" tells whose";
+        return "waiting for a lock; \"tailrace diagnose\" tells whose";
     if (table->phase == COPY_PUBLISHING)
         return "loaded, and waiting to be published";
     const char *text = arena_printf(arena, "%u%%, %" PRIu64 " of about %" PRIu64 " rows",

@@ -40,7 +40,7 @@ bool local_unpark(struct sink_conn *conn, const uint64_t *epochs, size_t epoch_c
 
 bool local_resume(struct sink_conn *conn, uint32_t table_id, struct error *err)
 {
-    lock_table(conn, table_id, false);
+    lock_table(conn, table_id, USE_PUBLISH);
     return db_ok(conn, err);
 }
 
@@ -111,7 +111,7 @@ bool local_load_begin(struct sink_conn *conn, uint64_t epoch, const struct copy 
     (void)copy;
     conn->loaded_epoch = epoch;
     files_require(conn);
-    lock_table(conn, find_copy(conn, epoch), false);
+    lock_table(conn, find_copy(conn, epoch), USE_LOAD);
     return db_ok(conn, err);
 }
 

@@ -71,7 +71,7 @@ static struct sink_erasure *erasure_open(struct sink_conn *conn, uint32_t table_
     files_require(conn);
     if (!lock_take(conn, LOCK_ERASURE, 0))
         error_set(db_fail(conn, &spare), ERROR_BUSY, "another \"tailrace forget\" is running");
-    lock_table(conn, table_id, true);
+    lock_table(conn, table_id, USE_ERASE);
     db_read(conn);
     set_scene(erasure, table_id);
     db_run(conn, "COMMIT", NULL);

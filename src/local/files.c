@@ -179,10 +179,10 @@ static void remove_files(struct sink_conn *conn, const char *const *suffixes)
     }
 }
 
-static void remove_leftovers(struct sink_conn *conn)
+static void remove_logs(struct sink_conn *conn)
 {
-    remove_files(conn, (const char *const[]){"-wal", "-shm", ".new", ".new-journal", ".new-wal",
-                                             ".new-shm", NULL});
+    remove_files(
+        conn, (const char *const[]){"-wal", "-shm", ".new-journal", ".new-wal", ".new-shm", NULL});
 }
 
 /* It is made under another name, so that nobody finds half of it. */
@@ -190,7 +190,8 @@ void files_create(struct sink_conn *conn)
 {
     const struct local *local = conn->local;
     char *draft = mem_printf("%s.new", local->path);
-    remove_leftovers(conn);
+    remove_files(conn, (const char *const[]){".new", NULL});
+    remove_logs(conn);
     int file = conn->failed ? -1 : files_create_empty(conn, draft);
     db_open(conn, draft);
     db_script(conn, CREATE_SQL);
@@ -201,6 +202,7 @@ void files_create(struct sink_conn *conn)
         db_fail_errno(conn, "sync", draft);
     if (file >= 0)
         close(file);
+    remove_logs(conn);
     if (!conn->failed && rename(draft, local->path) != 0)
         db_fail_errno(conn, "create", local->path);
     free(draft);
@@ -211,8 +213,8 @@ void files_create(struct sink_conn *conn)
 void files_remove(struct sink_conn *conn)
 {
     db_close(conn);
-    remove_files(conn, (const char *const[]){"", NULL});
-    remove_leftovers(conn);
+    remove_files(conn, (const char *const[]){"", ".new", NULL});
+    remove_logs(conn);
     remove_files(conn, (const char *const[]){".lock", NULL});
     sync_folder(conn, conn->local->dir);
     lock_close(conn);

@@ -11,8 +11,6 @@
 enum {
     /* Two bytes a table: a gate, at which one who wants it alone stops newcomers, and its lock. */
     FIRST_TABLE_BYTE = 16,
-    ALONE_PATIENCE_MS = 5000,
-    SHARED_PATIENCE_MS = 600000, /* `forget` may have to read a large journal */
 };
 
 static bool open_file(struct sink_conn *conn)
@@ -77,22 +75,27 @@ bool lock_is_held(struct sink_conn *conn, enum lock lock)
     return known && range.l_type != F_UNLCK;
 }
 
-void lock_table(struct sink_conn *conn, uint32_t table_id, bool alone)
+void lock_table(struct sink_conn *conn, uint32_t table_id, enum table_use use)
 {
+    /* `forget` may have to read a large journal. A loader can wait for that, but not the applier.
+     */
+    static const int64_t patience_ms[] = {
+        [USE_LOAD] = 600000, [USE_PUBLISH] = 100, [USE_ERASE] = 5000};
     off_t gate = FIRST_TABLE_BYTE + 2 * (off_t)table_id;
-    short type = alone ? F_WRLCK : F_RDLCK;
-    int64_t patience_ms = alone ? ALONE_PATIENCE_MS : SHARED_PATIENCE_MS;
+    short type = use == USE_ERASE ? F_WRLCK : F_RDLCK;
     conn->holds_tables = true;
-    if (await_byte(conn, type, gate, patience_ms) &&
-        await_byte(conn, type, gate + 1, patience_ms)) {
+    if (await_byte(conn, type, gate, patience_ms[use]) &&
+        await_byte(conn, type, gate + 1, patience_ms[use])) {
         set_lock(conn, F_UNLCK, gate, 1);
         return;
     }
     struct error spare;
-    if (alone)
-        error_set(db_fail(conn, &spare), ERROR_BUSY, "its copy is being loaded or published");
-    else
-        error_set(db_fail(conn, &spare), ERROR_RETRY, "\"tailrace forget\" holds a table");
+    struct error *err = db_fail(conn, &spare);
+    error_set(err, use == USE_LOAD ? ERROR_RETRY : ERROR_BUSY,
+              use == USE_ERASE ? "its copy is being loaded or published"
+                               : "\"tailrace forget\" is erasing a row of the table");
+    if (use == USE_PUBLISH)
+        err->table_id = table_id;
 }
 
 void lock_release_tables(struct sink_conn *conn)

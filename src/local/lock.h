@@ -17,9 +17,15 @@ void lock_release(struct sink_conn *conn, enum lock lock);
 /* By this connection or another. It needs only the right to read. */
 bool lock_is_held(struct sink_conn *conn, enum lock lock);
 
+enum table_use {
+    USE_LOAD,
+    USE_PUBLISH,
+    USE_ERASE,
+};
+
 /* Held until the transaction's end. Those who load or publish a table share its lock, and
  * `forget` has it alone. Fails the connection if it is not granted in time. */
-void lock_table(struct sink_conn *conn, uint32_t table_id, bool alone);
+void lock_table(struct sink_conn *conn, uint32_t table_id, enum table_use use);
 void lock_release_tables(struct sink_conn *conn);
 
 /* Releases all. */

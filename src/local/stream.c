@@ -111,10 +111,11 @@ bool local_elect(struct sink_conn *conn, struct checkpoint *out, struct error *e
     else if (!files_find(conn))
         files_make_folder(conn);
     local_take_election(conn);
-    if (!files_find(conn) && !conn->failed) {
-        local_take_election(conn);
+    /* It may have been made or dropped meanwhile, and a drop takes the election with it. */
+    bool exists = files_find(conn);
+    local_take_election(conn);
+    if (!exists && !conn->failed)
         files_create(conn);
-    }
     take_over(conn);
     bool working = db_run(conn, "SELECT working FROM stream", NULL);
     local_read_checkpoint(conn, out);

@@ -46,6 +46,7 @@ struct source_options {
     int64_t failover_wait_ms; /* for a host that lacks transactions, before that is a gap */
     enum lock_mode lock;
     bool hold_on_gap;
+    bool keeps_no_rows; /* so nothing can work out the cascades that the log leaves out */
     struct filter filter;
 };
 

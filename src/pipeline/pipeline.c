@@ -121,7 +121,8 @@ bool pipeline_run(const struct pipeline_options *options, struct stop *stop, siz
         if (history.progressed)
             outage.since_ms = delay_ms = 0;
         history.progressed = false;
-        options->vitals->activity = ACTIVITY_NO_WAREHOUSE;
+        options->vitals->activity =
+            sink_keeps_rows(options->sink) ? ACTIVITY_NO_WAREHOUSE : ACTIVITY_NO_JOURNAL;
         options->vitals->setbacks[SETBACK_WRITE]++;
         outage_note(&outage, "the stream waits", err);
         troubles_note_error(options->troubles, TROUBLE_SINK_WAITS, WHOLE_STREAM, err);

@@ -12,7 +12,7 @@ const MIN_SPAN_S = 30;
 const PURGE_WARNING_S = 6 * 3600;
 const STATES = ["failed", "copying", "streaming", "dropped"];
 const PHASES = {
-  locked_out: "waiting for a lock in the warehouse",
+  locked_out: "waiting for a lock",
   publishing: "publishing",
   loading: "loading",
   waiting: "waiting to start",

@@ -104,7 +104,15 @@ static void report(struct findings *findings)
                       ? "will start under FLUSH TABLES WITH READ LOCK, which briefly stops every "
                         "write on the server."
                       : "that takes no lock needs a moment free of cascades, and may fail.");
-    if (!unreadable && !uncaptured && findings->children.count)
+    if (!logged && exam->options->keeps_no_rows && findings->children.count)
+        exam_warn(exam, NAME,
+                  "Have consumers act on the journal's \"cascade\" notices, or delete and update "
+                  "those rows in the application. MySQL 9.6 logs cascades, and a stream with a "
+                  "warehouse works them out.",
+                  "Foreign keys cascade into %s. The binlog leaves those rows out, so they get "
+                  "no events.",
+                  findings->children.names);
+    else if (!unreadable && !uncaptured && findings->children.count)
         exam_pass(exam, NAME, "Cascades into %s are %s.", findings->children.names,
                   logged ? "in the binlog" : "performed in the warehouse");
 }
