@@ -2,13 +2,14 @@
 
 #include "base/log.h"
 #include "cli/barrier.h"
+#include "cli/delivery.h"
 #include "cli/preflight.h"
 #include "cli/progress.h"
 #include "model/show.h"
 #include "monitor/sampler.h"
 
 enum {
-    PATIENCE_MS = 30000, /* with --until-caught-up, for a server that is away */
+    PATIENCE_MS = 30000, /* with --until-caught-up, for a server or an output that is away */
 };
 
 struct run {
@@ -18,6 +19,9 @@ struct run {
     struct stop *stop;
     struct progress_view view;
     struct barrier barrier;
+    struct delivery *delivery;
+    bool has_awaited;
+    bool undelivered;
 };
 
 static enum exit_status interrupted(const struct run *run)
@@ -43,10 +47,23 @@ static bool other_caught_up(void *context, size_t *failed_tables)
     return reached;
 }
 
+/* Once: the pipeline asks for it, unless another agent did the work. */
+static void await_outputs(void *context)
+{
+    struct run *run = context;
+    if (run->has_awaited)
+        return;
+    run->has_awaited = true;
+    pulse_excuse();
+    run->undelivered = !delivery_drain(run->delivery, PATIENCE_MS);
+    pulse_resume();
+}
+
 static enum exit_status stream(struct run *run)
 {
     const struct settings *settings = run->settings;
     troubles_end(&run->agent->notify.troubles, TROUBLE_START_WAITS, WHOLE_STREAM);
+    delivery_start_rest(run->delivery);
     run->view = progress_view_for_stderr();
     run->barrier = (struct barrier){
         .source = run->servers.source, .sink = run->servers.sink, .stop = run->stop};
@@ -66,6 +83,7 @@ static enum exit_status stream(struct run *run)
         .until_caught_up = run->agent->until_caught_up,
         .patience_ms = PATIENCE_MS,
         .other_caught_up = other_caught_up,
+        .on_caught_up = await_outputs,
         .on_progress = show_progress,
         .context = run,
     };
@@ -74,6 +92,8 @@ static enum exit_status stream(struct run *run)
     bool ok = pipeline_run(&options, run->stop, &failed_tables, &err);
     log_set_footer(NULL);
     barrier_close(&run->barrier);
+    if (ok && options.until_caught_up && !stop_is_raised(run->stop))
+        await_outputs(run);
     if (stop_is_raised(run->stop))
         return interrupted(run);
     if (!ok) {
@@ -83,11 +103,12 @@ static enum exit_status stream(struct run *run)
         troubles_note_error(options.troubles, TROUBLE_GAVE_UP, WHOLE_STREAM, &err);
         return STATUS_FAILURE;
     }
-    if (failed_tables == 0)
-        return STATUS_OK;
-    log_error("%zu table%s failed; \"tailrace status\" gives the cause and the remedy",
-              failed_tables, show_plural(failed_tables));
-    return STATUS_PROBLEM;
+    if (failed_tables > 0)
+        log_error("%zu table%s failed; \"tailrace status\" gives the cause and the remedy",
+                  failed_tables, show_plural(failed_tables));
+    if (run->undelivered)
+        return STATUS_FAILURE;
+    return failed_tables > 0 ? STATUS_PROBLEM : STATUS_OK;
 }
 
 static enum exit_status check_and_stream(struct run *run)
@@ -126,7 +147,9 @@ enum exit_status agent_run(struct agent *agent, const struct settings *settings,
     notify_configure(&agent->notify, settings);
     servers_open(&run.servers, settings);
     struct sampler *sampler = start_sampler(&run);
+    run.delivery = delivery_open(settings, &agent->notify, &agent->vitals, stop);
     enum exit_status status = check_and_stream(&run);
+    delivery_close(run.delivery);
     sampler_finish(sampler);
     servers_close(&run.servers);
     return status;

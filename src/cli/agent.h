@@ -1,4 +1,4 @@
-/* The stream under one set of settings: the checks, then the pipeline. */
+/* The stream under one set of settings: the checks, then the pipeline and the outputs. */
 #pragma once
 
 #include "cli/command.h"

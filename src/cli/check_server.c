@@ -1,4 +1,5 @@
 #include "base/mem.h"
+#include "cli/delivery.h"
 #include "cli/output.h"
 #include "cli/servers.h"
 #include "model/show.h"
@@ -49,6 +50,7 @@ static enum exit_status check_server(const struct invocation *invocation)
     servers_open(&servers, invocation->settings);
     servers_check(&servers, NULL, &report);
     servers_close(&servers);
+    delivery_check(invocation->settings, NULL, &report);
     (invocation->json ? print_json : print_text)(&report);
     bool ok = report_ok(&report);
     report_free(&report);
@@ -63,6 +65,6 @@ const struct command check_server_command = {
     .examples = "  tailrace check-my-server --source mysql://cdc:secret@db1 --tables 'shop.*'\n"
                 "  tailrace check-my-server -c tailrace.conf --json\n",
     .required = PART_SOURCE,
-    .optional = PART_WAREHOUSE | PART_TABLES,
+    .optional = PART_WAREHOUSE | PART_TABLES | PART_OUTPUTS,
     .run = check_server,
 };

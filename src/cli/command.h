@@ -48,6 +48,7 @@ extern const struct command drop_stream_command;
 extern const struct command forget_command;
 extern const struct command init_command;
 extern const struct command pause_command;
+extern const struct command replay_command;
 extern const struct command resnapshot_command;
 extern const struct command resume_command;
 extern const struct command run_command;

@@ -6,6 +6,7 @@
 #include "base/fault.h"
 #include "base/log.h"
 #include "cli/arguments.h"
+#include "cli/delivery.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "mysql/source.h"
@@ -21,7 +22,9 @@ static enum exit_status invoke(struct arguments *arguments)
     struct error err;
     struct settings settings;
     enum exit_status status = STATUS_OK;
-    bool loaded = settings_load(&to_load, &settings, &err);
+    bool loaded = settings_load(&to_load, &settings, &err) &&
+                  (!((request.required | request.optional) & PART_OUTPUTS) ||
+                   delivery_validate(&settings, &err));
     /* The other commands speak to a person, though they read the same file. */
     log_set_json(command == &run_command && settings.log_format);
     if (loaded && fault_arm(&err)) {

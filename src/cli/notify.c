@@ -53,33 +53,64 @@ static json_t *chat_string(const char *text)
     return string;
 }
 
-static void tell(void *context, const struct trouble *trouble)
+struct letter {
+    const char *event;
+    const char *headline;
+    const char *table;  /* or NULL */
+    const char *output; /* or NULL */
+    const char *cause;
+};
+
+static void post(const struct notify *notify, struct letter letter)
 {
-    struct notify *notify = context;
-    struct arena arena = {0};
     const char *stream = notify->settings->stream;
-    const char *table = trouble->table.db ? show_table_name(&arena, trouble->table) : NULL;
-    const char *text =
-        arena_printf(&arena, "tailrace stream %s: %s%s%s: %s", stream, table ? table : "",
-                     table ? " " : "", WORDING[trouble->kind].headline, trouble->cause);
+    char *text = mem_printf("tailrace stream %s: %s: %s", stream, letter.headline, letter.cause);
     char host[HOST_NAME_MAX + 1] = "";
     (void)gethostname(host, sizeof host - 1);
-    json_t *body = mem_check(json_pack(
-        "{s:o, s:s, s:s, s:o, s:o, s:o, s:s}", "text", chat_string(text), "event",
-        WORDING[trouble->kind].event, "stream", stream, "table", mended_string(table), "detail",
-        mended_string(trouble->cause), "host", mended_string(host), "time", clock_stamp().text));
+    json_t *body = mem_check(json_pack("{s:o, s:s, s:s, s:o, s:s*, s:o, s:o, s:s}", "text",
+                                       chat_string(text), "event", letter.event, "stream", stream,
+                                       "table", mended_string(letter.table), "output",
+                                       letter.output, "detail", mended_string(letter.cause), "host",
+                                       mended_string(host), "time", clock_stamp().text));
     char *json = mem_check(json_dumps(body, JSON_COMPACT));
-    if (!notify->webhook)
-        notify->webhook = webhook_open();
     webhook_post(notify->webhook, notify->settings->notify_url, json);
     free(json);
     json_decref(body);
+    free(text);
+}
+
+static void tell(void *context, const struct trouble *trouble)
+{
+    struct arena arena = {0};
+    struct letter letter = {.event = WORDING[trouble->kind].event,
+                            .headline = WORDING[trouble->kind].headline,
+                            .cause = trouble->cause};
+    if (trouble->table.db) {
+        letter.table = show_table_name(&arena, trouble->table);
+        letter.headline = arena_printf(&arena, "%s %s", letter.table, letter.headline);
+    }
+    post(context, letter);
     arena_free(&arena);
+}
+
+void notify_output(struct notify *notify, const char *output, const struct error *cause)
+{
+    if (!notify->settings->notify_url)
+        return;
+    char *headline = mem_printf("output %s cannot deliver", output);
+    char *text = error_text(cause);
+    post(notify,
+         (struct letter){
+             .event = "output_stalled", .headline = headline, .output = output, .cause = text});
+    free(text);
+    free(headline);
 }
 
 void notify_configure(struct notify *notify, const struct settings *settings)
 {
     notify->settings = settings;
+    if (settings->notify_url && !notify->webhook)
+        notify->webhook = webhook_open();
     notify->troubles.tell = settings->notify_url ? tell : NULL;
     notify->troubles.context = notify;
     notify->troubles.patience_ms = settings->notify_after_ms;

@@ -19,5 +19,8 @@ void notify_configure(struct notify *notify, const struct settings *settings);
  * it, or another kind for the servers that are away. */
 void notify_findings(struct notify *notify, enum trouble_kind kind, const struct report *report);
 
+/* Tells at once that an output cannot deliver. From any thread. */
+void notify_output(struct notify *notify, const char *output, const struct error *cause);
+
 /* Waits a while for messages that are on their way, or with `hurry` a moment. */
 void notify_close(struct notify *notify, bool hurry);

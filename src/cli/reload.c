@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "cli/delivery.h"
 #include "monitor/systemd.h"
 
 struct reload {
@@ -32,7 +33,7 @@ static void discard(struct settings *settings)
 static bool load(const struct reload *reload, struct settings *settings)
 {
     struct error err;
-    if (!settings_load(reload->request, settings, &err)) {
+    if (!settings_load(reload->request, settings, &err) || !delivery_validate(settings, &err)) {
         log_failure(LOG_LEVEL_ERROR, NULL, &err);
         return false;
     }

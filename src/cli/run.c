@@ -89,7 +89,7 @@ const struct command run_command = {
                 "      --warehouse postgresql://loader@dw/analytics --tables 'shop.*'\n",
     .options =
         (const struct option_spec[]){
-            {"--until-caught-up", NULL, "exit once all committed so far is in the warehouse", NULL},
+            {"--until-caught-up", NULL, "exit once all committed so far is stored and sent", NULL},
             {0},
         },
     .required = PART_ALL,

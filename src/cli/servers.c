@@ -4,6 +4,7 @@
 #include "config/password.h"
 #include "local/local.h"
 #include "mysql/source.h"
+#include "output/exam.h"
 #include "shape/naming.h"
 #include "shape/source.h"
 #include "warehouse/warehouse.h"
@@ -114,6 +115,9 @@ void servers_check(const struct servers *servers, struct stop *stop, struct repo
         servers->sink->ops->check(servers->sink, stop, report);
     if (servers->shape_options.rules.count && !is_server_away(report))
         check_rules(servers, stop, report);
+    if (servers->settings->tables.count && !is_server_away(report))
+        outputs_examine(&servers->settings->outputs, servers->settings->journal_dir,
+                        servers->source, &servers->shape_options, stop, report);
 }
 
 const char *servers_library(void)

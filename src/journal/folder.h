@@ -19,6 +19,7 @@
 #define STAGE_DONE_SUFFIX ".done"
 #define CURSOR_PREFIX "output-"
 #define CURSOR_SUFFIX ".cursor"
+#define HISTORY_SUFFIX ".renames"
 
 /* A zeroed one is closed. */
 struct folder {

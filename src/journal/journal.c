@@ -199,6 +199,7 @@ static bool remove_files(const struct folder *folder, struct error *err)
         {STAGE_PREFIX, STAGE_PART_SUFFIX},
         {STAGE_PREFIX, STAGE_DONE_SUFFIX},
         {CURSOR_PREFIX, CURSOR_SUFFIX},
+        {CURSOR_PREFIX, HISTORY_SUFFIX},
     };
     static const char *const names[] = {FILE_HEAD, FILE_PATCH, FILE_GUARD, FILE_WRITER_LOCK,
                                         FILE_OWNER};

@@ -19,7 +19,7 @@ struct history {
     struct arena arena;
     struct map latest; /* of struct era, by name */
     uint64_t journal_id;
-    bool changed; /* since it was unpacked */
+    bool changed; /* since it was stored */
 };
 
 /* The era in force at that event, or NULL. Valid until the history is freed. */

@@ -1,0 +1,217 @@
+#include "output/exam.h"
+
+#include "model/audit.h"
+#include "output/history_file.h"
+#include "output/view.h"
+
+enum {
+    MAX_MISFITS = 5, /* that are listed for an output */
+};
+
+struct exam {
+    const struct shape_options *stream;
+    const struct source_audit_ops *audit;
+    struct source_conn *conn;
+    const struct survey *survey;
+    struct report *report;
+
+    const struct output *output;
+    const char *name; /* of its findings */
+    struct history history;
+    size_t misfits;
+};
+
+static bool is_for_every_table(const struct rule *rule)
+{
+    return strcmp(rule->table.db, "*") == 0 && strcmp(rule->table.table, "*") == 0;
+}
+
+bool output_needs_exam(const struct output *output)
+{
+    for (size_t i = 0; i < output->rules.count; i++)
+        if (!is_for_every_table(&output->rules.items[i]))
+            return true;
+    return false;
+}
+
+/* As the journal would get it, for the caller to release. Other checks speak of a table that cannot
+ * be read or shaped. */
+static struct schema *read_schema(const struct exam *exam, struct table_name name)
+{
+    struct audited_table found;
+    struct error err;
+    struct source_audit *audit = exam->audit->open(exam->conn, name, &found, &err);
+    if (!audit)
+        return NULL;
+    struct shape *shape = shape_new(exam->stream, found.schema, &(struct lineage){0}, &err);
+    struct schema *schema = shape ? schema_hold(shape->shown) : NULL;
+    shape_free(shape);
+    exam->audit->close(audit);
+    return schema;
+}
+
+static bool has_matched(const struct exam *exam, const struct rule *rule)
+{
+    for (size_t i = 0; i < exam->survey->table_count; i++)
+        if (rule_matches(rule, exam->survey->tables[i]))
+            return true;
+    size_t at = 0;
+    for (const struct era *era; (era = history_next(&exam->history, UINT64_MAX, &at));)
+        if (rule_matches(rule, era->name))
+            return true;
+    return false;
+}
+
+/* Whether the rule fits the table, and would keep back something that is sent without it. */
+static bool seems_meant_for(struct rule rule, const struct view *view)
+{
+    struct arena arena = {0};
+    struct binding binding;
+    struct error err;
+    rule.table = (struct table_name){"*", "*"};
+    bool meant = false;
+    if (view->shape && binding_make(&(struct rules){&rule, 1}, view->schema, &(struct lineage){0},
+                                    &arena, &binding, &err)) {
+        const struct binding *actual = &view->shape->binding;
+        for (size_t i = 0; i < view->schema->column_count; i++)
+            meant |= (binding_hides(&binding.columns[i]) && !binding_hides(&actual->columns[i])) ||
+                     (binding.columns[i].filtered && !actual->columns[i].filtered);
+    }
+    arena_free(&arena);
+    return meant;
+}
+
+static void add_misfit(struct exam *exam, const struct error *cause)
+{
+    struct report *report = exam->report;
+    if (exam->misfits++ < MAX_MISFITS)
+        report_add(report, exam->name, FINDING_FAIL,
+                   arena_printf(&report->arena, "%s.%s%s", cause->message,
+                                *cause->detail ? " " : "", cause->detail),
+                   cause->hint)
+            ->one_table = true;
+}
+
+static void add_stray(struct exam *exam, const struct rule *rule, const struct table_name *meant)
+{
+    struct arena *arena = &exam->report->arena;
+    const char *detail =
+        arena_printf(arena, "The rule at %s, for %s.%s, matches no captured table.", rule->origin,
+                     rule->table.db, rule->table.table);
+    if (meant)
+        report_add(exam->report, exam->name, FINDING_FAIL,
+                   arena_printf(arena, "%s It would fit %s.%s, which would be sent without it.",
+                                detail, meant->db, meant->table),
+                   "Correct the rule's table. If that table may be sent as it is, give it a rule "
+                   "with only its `table`.");
+    else
+        report_add(exam->report, exam->name, FINDING_WARN, detail, "Correct the rule's table.");
+}
+
+static bool has_own_rule(const struct rules *rules, struct table_name name)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        if (!is_for_every_table(&rules->items[i]) && rule_matches(&rules->items[i], name))
+            return true;
+    return false;
+}
+
+static void examine_rules(struct exam *exam)
+{
+    const struct rules *rules = &exam->output->rules;
+    struct arena *arena = &exam->report->arena;
+    bool *strays = arena_new(arena, rules->count, sizeof *strays);
+    for (size_t i = 0; i < rules->count; i++)
+        strays[i] = !is_for_every_table(&rules->items[i]) && !has_matched(exam, &rules->items[i]);
+    const struct viewpoint viewpoint = {exam->output, exam->stream->mask_key, &exam->history};
+    for (size_t i = 0; i < exam->survey->table_count; i++) {
+        const struct table_name *name = &exam->survey->tables[i];
+        struct schema *schema = view_wants(exam->output, *name) ? read_schema(exam, *name) : NULL;
+        if (!schema)
+            continue;
+        struct view *view =
+            view_new(&viewpoint, &(struct event){.sequence = UINT64_MAX, .schema = schema});
+        if (view->misfit)
+            add_misfit(exam, view->misfit);
+        for (size_t j = 0; j < rules->count; j++) {
+            if (strays[j] && !has_own_rule(rules, *name) &&
+                seems_meant_for(rules->items[j], view)) {
+                add_stray(exam, &rules->items[j], name);
+                strays[j] = false;
+            }
+        }
+        view_free(view);
+        schema_release(schema);
+    }
+    for (size_t i = 0; i < rules->count; i++)
+        if (strays[i])
+            add_stray(exam, &rules->items[i], NULL);
+}
+
+static void examine_patterns(struct exam *exam, const char *setting,
+                             const struct table_name *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool matches = false;
+        for (size_t j = 0; !matches && j < exam->survey->table_count; j++)
+            matches = filter_covers(patterns[i], exam->survey->tables[j], true);
+        if (!matches)
+            report_add(exam->report, exam->name, FINDING_WARN,
+                       arena_printf(&exam->report->arena,
+                                    "%s.%s in its %s matches no captured table.", patterns[i].db,
+                                    patterns[i].table, setting),
+                       "Correct the name, unless the table is yet to come.");
+    }
+}
+
+static void examine(struct exam *exam, const char *journal_dir)
+{
+    const struct output *output = exam->output;
+    const struct filter *filter = &output->filter;
+    exam->name = arena_printf(&exam->report->arena, "output %s", output->name);
+    exam->misfits = 0;
+    examine_patterns(exam, "tables", filter->include, filter->include_count);
+    examine_patterns(exam, "exclude_tables", filter->exclude, filter->exclude_count);
+    if (!output->rules.count)
+        return;
+    struct error err;
+    if (history_load(journal_dir, output->name, 0, &exam->history, &err))
+        examine_rules(exam);
+    else
+        add_misfit(exam, &err);
+    history_free(&exam->history);
+}
+
+void outputs_examine(const struct outputs *outputs, const char *journal_dir, struct source *source,
+                     const struct shape_options *stream, struct stop *stop, struct report *report)
+{
+    bool selects = false;
+    for (size_t i = 0; i < outputs->count; i++) {
+        const struct output *output = &outputs->items[i];
+        selects |=
+            output->rules.count || output->filter.include_count || output->filter.exclude_count;
+    }
+    if (!selects)
+        return;
+    struct error err;
+    struct survey survey = {0};
+    struct exam exam = {.stream = stream,
+                        .audit = source->ops->audit,
+                        .conn = source->ops->connect(source, stop, &err),
+                        .survey = &survey,
+                        .report = report};
+    if (exam.conn && source->ops->survey(exam.conn, &survey, &err)) {
+        for (exam.output = outputs->items; exam.output < outputs->items + outputs->count;
+             exam.output++)
+            examine(&exam, journal_dir);
+    } else {
+        report_add(
+            report, "outputs", FINDING_FAIL,
+            arena_printf(&report->arena, "Their tables could not be checked: %s.", err.message),
+            "Check again once the source answers.")
+            ->transient = true;
+    }
+    if (exam.conn)
+        source->ops->close(exam.conn);
+    arena_free(&survey.arena);
+}
