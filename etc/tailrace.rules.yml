@@ -84,3 +84,34 @@ groups:
         annotations:
           summary: The {{ $labels.step }} step of {{ $labels.stream }} keeps failing.
           description: The agent's log has the cause.
+
+      - alert: TailraceOutputFailing
+        expr: min by (stream, output) (tailrace_output_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Output {{ $labels.output }} of {{ $labels.stream }} cannot deliver.
+          description: '"tailrace status" gives the cause and the remedy.'
+
+      - alert: TailraceOutputLagging
+        expr: |
+          max by (stream, output) (tailrace_output_lag_seconds) > 300
+            unless on (stream, output) tailrace_output_up == 0
+            unless on (stream) tailrace_stream_state{state="paused"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Output {{ $labels.output }} of {{ $labels.stream }} is {{ $value | humanizeDuration }} behind.
+          description: Run "tailrace diagnose".
+
+      # The journal's own size says little: it keeps delivered events for as long as they fit.
+      - alert: TailraceJournalFilling
+        expr: |
+          max by (stream) (tailrace_output_pending_bytes)
+            / max by (stream) (tailrace_journal_max_bytes) > 0.8
+            or max by (stream) (tailrace_journal_full) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Undelivered events are filling the journal of {{ $labels.stream }}.
+          description: Capture waits once it is full. "tailrace diagnose" names the output.

@@ -88,8 +88,9 @@ const struct command diagnose_command = {
     .description =
         "Looks, in this order, for a source that fails its checks, a warehouse that is\n"
         "away, a gap in the log, a failed table, a session that blocks the stream, no\n"
-        "agent, a pause, and lag. It stops at the first, says what to change and where,\n"
-        "lists the warehouse's views that are affected, and exits 3.\n",
+        "agent, a pause, a full journal, a failing or slow output, and lag. It stops at\n"
+        "the first, says what to change and where, lists the warehouse's views that are\n"
+        "affected, and exits 3.\n",
     .examples = "  tailrace diagnose -c tailrace.conf\n"
                 "  tailrace diagnose -c tailrace.conf --max-lag 10s --json\n",
     .options =

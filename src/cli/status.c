@@ -119,13 +119,13 @@ static enum exit_status show_status(const struct invocation *invocation)
 
 const struct command status_command = {
     .name = "status",
-    .summary = "show the stream's lag, rate, tables and copies",
+    .summary = "show the stream's lag, rate, tables, copies and outputs",
     .description = "Shows the stream's state, lag and rate, and each table's state or its copy's\n"
                    "progress. It needs only the warehouse, or the journal if there is none, so it\n"
                    "works while the agent or the source is down. Given the source too, it tells\n"
                    "how long the binlog is kept.\n"
-                   "With --max-lag it exits 3 if the stream or a copying table is further behind,\n"
-                   "if the lag is not known, or if a table has failed.\n",
+                   "With --max-lag it exits 3 if the stream, a copying table or an output is\n"
+                   "further behind, if the lag is not known, or if a table has failed.\n",
     .examples = "  tailrace status -c tailrace.conf\n"
                 "  tailrace status --warehouse postgresql://loader@dw/analytics --all --json\n"
                 "  tailrace status -c tailrace.conf --max-lag 5m\n",

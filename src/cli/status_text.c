@@ -71,6 +71,32 @@ static void print_log(struct arena *arena, const struct log_outlook *log)
                     log->error.message);
 }
 
+static void print_journal(struct arena *arena, const struct delivery *delivery)
+{
+    uint64_t events = delivery_kept_events(delivery);
+    if (delivery->has_journal)
+        output_line("journal   %s of %s, %" PRIu64 " event%s%s",
+                    show_size(arena, delivery->journal.bytes),
+                    show_size(arena, delivery->journal.max_bytes), events, show_plural(events),
+                    delivery->journal.full ? "; FULL, so capture waits" : "");
+}
+
+static void print_outputs(struct arena *arena, const struct delivery *delivery)
+{
+    if (delivery->journal.output_count > 0) {
+        output_line("%s", "");
+        output_line("STATE          LAG     PENDING  OUTPUT");
+    }
+    for (size_t i = 0; i < delivery->journal.output_count; i++) {
+        const struct output_state *output = &delivery->journal.outputs[i];
+        output_line("%-10s %7s  %10" PRIu64 "  %s", delivery_state_name(output),
+                    status_lag_text(arena, delivery_lag_ms(delivery, output)),
+                    output->pending_events, output->name);
+        if (output->error)
+            output_line(INDENT "    error: %s", output->error);
+    }
+}
+
 void status_text_print(struct status *status, const char *alert)
 {
     struct arena *arena = &status->arena;
@@ -97,8 +123,10 @@ void status_text_print(struct status *status, const char *alert)
                     status->changes_per_s, status->changes);
     }
     print_log(arena, &status->log);
+    print_journal(arena, &status->delivery);
     if (alert)
         output_line("ALERT     %s", alert);
+    print_outputs(arena, &status->delivery);
     if (status->table_count > 0) {
         output_line("%s", "");
         output_line("STATE          LAG  COPIES  TABLE");

@@ -37,6 +37,18 @@ const char *show_duration(struct arena *arena, int64_t seconds)
     return arena_printf(arena, "%" PRId64 "s", seconds);
 }
 
+const char *show_size(struct arena *arena, uint64_t bytes)
+{
+    static const char *const units[] = {"kB", "MB", "GB", "TB"};
+    if (bytes < 1024)
+        return arena_printf(arena, "%u bytes", (unsigned)bytes);
+    double amount = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1024;
+    return arena_printf(arena, "%.1f %s", amount, units[unit]);
+}
+
 const char *show_plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

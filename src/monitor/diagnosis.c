@@ -25,6 +25,8 @@ void examination_free(struct examination *exam)
 
 static bool is_affected(const struct inquest *inquest, const struct table *table)
 {
+    if (inquest->no_tables)
+        return false;
     if (inquest->only_failed)
         return table->state == TABLE_FAILED;
     return inquest->only_id ? table->id == inquest->only_id : table->state != TABLE_DROPPED;

@@ -30,11 +30,11 @@ struct symptoms {
 struct diagnosis {
     struct arena arena;
     /* NULL if nothing is wrong. Else the first that applies of "source", "warehouse", "gap",
-     * "failed_table", "blocked", "no_agent", "paused" and "behind". */
+     * "failed_table", "blocked", "no_agent", "paused", "journal_full", "output" and "behind". */
     const char *check;
     const char *summary; /* one sentence, with no finding too */
     const char *detail;  /* or NULL */
-    const char *where;   /* "source", "warehouse" or "agent"; NULL with no finding */
+    const char *where;   /* "source", "warehouse", "agent" or "output"; NULL with no finding */
     const char *fix;     /* NULL with no finding */
     const char **tables; /* those affected */
     size_t table_count;

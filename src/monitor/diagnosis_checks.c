@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "model/show.h"
+#include "monitor/diagnosis_outputs.h"
 
 #define SOURCE "source"
 #define WAREHOUSE "warehouse"
@@ -11,16 +12,6 @@
 #define AGENT "agent"
 
 #define text(inquest, ...) arena_printf((inquest)->arena, __VA_ARGS__)
-
-static bool found(struct inquest *q, const char *summary, const char *detail, const char *where,
-                  const char *fix)
-{
-    q->out->summary = summary;
-    q->out->detail = arena_strdup(q->arena, detail);
-    q->out->where = where;
-    q->out->fix = arena_strdup(q->arena, fix);
-    return true;
-}
 
 static const char *sink_name(const struct inquest *q)
 {
@@ -36,8 +27,9 @@ static bool fails_checks(struct inquest *q, const struct report *report, const c
 {
     for (const struct finding *finding = report->first; finding; finding = finding->next)
         if (finding->status == FINDING_FAIL)
-            return found(q, text(q, "The %s fails its check \"%s\".", server, finding->name),
-                         finding->detail, server, finding->fix);
+            return inquest_found(q,
+                                 text(q, "The %s fails its check \"%s\".", server, finding->name),
+                                 finding->detail, server, finding->fix);
     return false;
 }
 
@@ -49,12 +41,14 @@ static bool source_fails(struct inquest *q)
 static bool warehouse_failed(struct inquest *q, const struct error *err)
 {
     if (!sink_keeps_rows(q->symptoms->sink))
-        return found(q, "The stream's state cannot be read.", cause_of(q, err), JOURNAL,
-                     *err->hint ? err->hint : "See that journal.dir is right, and on this host.");
-    return found(q, "The warehouse cannot be reached or read.", cause_of(q, err), WAREHOUSE,
-                 *err->hint ? err->hint
-                            : "See that the server is up, that warehouse.url has its host and "
-                              "port, and that no firewall keeps this host out.");
+        return inquest_found(q, "The stream's state cannot be read.", cause_of(q, err), JOURNAL,
+                             *err->hint ? err->hint
+                                        : "See that journal.dir is right, and on this host.");
+    return inquest_found(q, "The warehouse cannot be reached or read.", cause_of(q, err), WAREHOUSE,
+                         *err->hint
+                             ? err->hint
+                             : "See that the server is up, that warehouse.url has its host and "
+                               "port, and that no firewall keeps this host out.");
 }
 
 /* A locked state is left to the check that can name the holder. */
@@ -77,19 +71,21 @@ static bool has_gap(struct inquest *q)
     for (size_t i = 0; i < status->table_count; i++) {
         const struct table *table = status->tables[i].table;
         if (table_is_held(table) && status->log.state != LOG_KEPT)
-            return found(q, "The stream is held at a gap in the source's log.", table->error, AGENT,
-                         "Bring back the server or the log that has the missing changes, or copy "
-                         "every table again with: tailrace resnapshot --all");
+            return inquest_found(
+                q, "The stream is held at a gap in the source's log.", table->error, AGENT,
+                "Bring back the server or the log that has the missing changes, or copy "
+                "every table again with: tailrace resnapshot --all");
     }
     if (status->log.state != LOG_GONE || (is_active(status) && !status->waiting_for))
         return false;
-    return found(q, "The source's log has a gap after the stream's position.",
-                 cause_of(q, &status->log.error), AGENT,
-                 text(q,
-                      "Bring back the server or the log that has the missing changes. Otherwise a "
-                      "running agent copies every table again; with on_gap = \"hold\" it waits "
-                      "for \"tailrace resnapshot --all\".%s%s",
-                      *status->log.error.hint ? " " : "", status->log.error.hint));
+    return inquest_found(
+        q, "The source's log has a gap after the stream's position.",
+        cause_of(q, &status->log.error), AGENT,
+        text(q,
+             "Bring back the server or the log that has the missing changes. Otherwise a "
+             "running agent copies every table again; with on_gap = \"hold\" it waits "
+             "for \"tailrace resnapshot --all\".%s%s",
+             *status->log.error.hint ? " " : "", status->log.error.hint));
 }
 
 /* Whether it can go into a command line as it is. */
@@ -114,12 +110,13 @@ static bool has_failed_table(struct inquest *q)
         return false;
     q->only_failed = true;
     const char *more = count > 1 ? text(q, ", and %zu more", count - 1) : "";
-    return found(q, text(q, "Table %s has failed%s.", first->name, more), first->table->error,
-                 first->table->failed_in_sink ? sink_name(q) : SOURCE,
-                 first->table->denied
-                     ? "Make the grant that the error names. A running agent then copies the table."
-                     : text(q, "Do as the error says, and then run: tailrace resnapshot %s",
-                            is_plain(first->name) ? first->name : "TABLE"));
+    return inquest_found(
+        q, text(q, "Table %s has failed%s.", first->name, more), first->table->error,
+        first->table->failed_in_sink ? sink_name(q) : SOURCE,
+        first->table->denied
+            ? "Make the grant that the error names. A running agent then copies the table."
+            : text(q, "Do as the error says, and then run: tailrace resnapshot %s",
+                   is_plain(first->name) ? first->name : "TABLE"));
 }
 
 static const char *blocked_for(struct inquest *q, const struct blocker *blocker)
@@ -154,18 +151,19 @@ static bool is_blocked(struct inquest *q)
         return warehouse_failed(q, &err);
     }
     if (!blocker.who)
-        return !status && found(q, "The stream's state in the warehouse was locked.",
-                                "The session that held the lock has just let go.", WAREHOUSE,
-                                "Take no locks in schema _tailrace.");
+        return !status && inquest_found(q, "The stream's state in the warehouse was locked.",
+                                        "The session that held the lock has just let go.",
+                                        WAREHOUSE, "Take no locks in schema _tailrace.");
     const char *age = blocker.transaction_ms == UNKNOWN
                           ? "Its transaction's age shows only to members of pg_read_all_stats."
                           : text(q, "Its transaction has been open for %s.",
                                  status_lag_text(q->arena, blocker.transaction_ms));
-    return found(q,
-                 text(q, "In the warehouse, %s blocks the stream with a lock%s%s.", blocker.who,
-                      blocker.object ? " on " : "", blocker.object ? blocker.object : ""),
-                 text(q, "%s %s", blocked_for(q, &blocker), age), WAREHOUSE,
-                 text(q, "Have it commit or roll back, or end it with: %s", blocker.remedy));
+    return inquest_found(
+        q,
+        text(q, "In the warehouse, %s blocks the stream with a lock%s%s.", blocker.who,
+             blocker.object ? " on " : "", blocker.object ? blocker.object : ""),
+        text(q, "%s %s", blocked_for(q, &blocker), age), WAREHOUSE,
+        text(q, "Have it commit or roll back, or end it with: %s", blocker.remedy));
 }
 
 static bool is_late(const struct symptoms *symptoms)
@@ -184,32 +182,6 @@ static bool warehouse_fails(struct inquest *q)
            fails_checks(q, &symptoms->exam->sink, sink_name(q));
 }
 
-/* A sentence to add to another, or "". */
-static const char *deadline(struct inquest *q)
-{
-    const struct log_outlook *log = &q->symptoms->status->log;
-    if (log->state != LOG_KEPT || log->retention.left_ms == UNKNOWN)
-        return "";
-    if (log->retention.left_ms == 0)
-        return text(q, " The source may purge the log that it needs at any moment (%s).",
-                    log->retention.setting);
-    return text(q, " The source may purge the log that it needs in %s (%s).",
-                show_duration(q->arena, log->retention.left_ms / 1000), log->retention.setting);
-}
-
-static const char *lag_and_deadline(struct inquest *q)
-{
-    return text(q, "The lag is %s.%s", status_lag_text(q->arena, q->symptoms->status->lag_ms),
-                deadline(q));
-}
-
-static const char *agent_name(struct inquest *q)
-{
-    const struct observation *seen = &q->symptoms->status->seen;
-    return text(q, "process %" PRId64 " on host \"%s\"", seen->agent_pid,
-                seen->agent_host ? seen->agent_host : "");
-}
-
 static bool has_no_agent(struct inquest *q)
 {
     const struct status *status = q->symptoms->status;
@@ -220,24 +192,24 @@ static bool has_no_agent(struct inquest *q)
     const char *start = text(q, "Start \"tailrace run\", or its service%s.",
                              seen->paused ? ", and run \"tailrace resume\", as it is paused" : "");
     if (!status->seen.agent_host)
-        return found(
+        return inquest_found(
             q, summary,
             "It has never run here. \"tailrace status --all\" lists the streams that have.", AGENT,
             start);
-    return found(q, summary,
-                 text(q, "The last was %s, whose log may say why it ended. %s", agent_name(q),
-                      lag_and_deadline(q)),
-                 AGENT, start);
+    return inquest_found(q, summary,
+                         text(q, "The last was %s, whose log may say why it ended. %s",
+                              inquest_agent_name(q), inquest_lag_and_deadline(q)),
+                         AGENT, start);
 }
 
 static bool is_paused(struct inquest *q)
 {
     const struct status *status = q->symptoms->status;
     return status->seen.inspection.paused &&
-           found(q,
-                 text(q, "Stream \"%s\" has been paused since %s.", status->stream,
-                      status->paused_since),
-                 lag_and_deadline(q), AGENT, "Run: tailrace resume");
+           inquest_found(q,
+                         text(q, "Stream \"%s\" has been paused since %s.", status->stream,
+                              status->paused_since),
+                         inquest_lag_and_deadline(q), AGENT, "Run: tailrace resume");
 }
 
 static const char *trend(struct inquest *q, const struct window *window)
@@ -263,17 +235,19 @@ static bool is_slow(struct inquest *q, const char *summary)
         q, "It applies %.0f changes a second%s. It spends %" PRId64 "%% of its time %s.%s",
         status->changes_per_s, trend(q, window), reading ? waited_percent : 100 - waited_percent,
         reading ? "waiting for the source's log" : text(q, "writing to the %s", sink_name(q)),
-        deadline(q));
+        inquest_deadline(q));
     if (reading)
-        return found(q, summary, detail, SOURCE,
-                     "Look at the source's load and disk, the network to it, and the agent's CPU. "
-                     "A very large transaction must arrive whole before any of it is applied.");
+        return inquest_found(
+            q, summary, detail, SOURCE,
+            "Look at the source's load and disk, the network to it, and the agent's CPU. "
+            "A very large transaction must arrive whole before any of it is applied.");
     if (!sink_keeps_rows(q->symptoms->sink))
-        return found(q, summary, detail, JOURNAL,
-                     "Look at the disk that holds journal.dir, and at the agent's CPU.");
-    return found(q, summary, detail, WAREHOUSE,
-                 "Look at the warehouse's CPU and disk, and at the triggers and indexes that were "
-                 "added to these tables. A larger batch.max_size writes hot rows less often.");
+        return inquest_found(q, summary, detail, JOURNAL,
+                             "Look at the disk that holds journal.dir, and at the agent's CPU.");
+    return inquest_found(
+        q, summary, detail, WAREHOUSE,
+        "Look at the warehouse's CPU and disk, and at the triggers and indexes that were "
+        "added to these tables. A larger batch.max_size writes hot rows less often.");
 }
 
 static bool is_behind(struct inquest *q)
@@ -286,27 +260,37 @@ static bool is_behind(struct inquest *q)
             ? "The stream has not yet read the source."
             : text(q, "The stream is %s behind.", status_lag_text(q->arena, status->lag_ms));
     if (status->waiting_for)
-        return found(
+        return inquest_found(
             q, summary,
-            text(q, "The agent cannot read the source: %s%s", status->waiting_for, deadline(q)),
-            AGENT, text(q, "Mend the way to the source, or the settings, of %s.", agent_name(q)));
+            text(q, "The agent cannot read the source: %s%s", status->waiting_for,
+                 inquest_deadline(q)),
+            AGENT,
+            text(q, "Mend the way to the source, or the settings, of %s.", inquest_agent_name(q)));
     if (status->is_measured)
         return is_slow(q, summary);
     int64_t silent_ms = status->seen.silent_ms;
-    return found(q, summary,
-                 text(q,
-                      "The agent has committed nothing for %s. It is frozen or cut off, or is in "
-                      "the middle of a very large transaction.%s",
-                      status_lag_text(q->arena, silent_ms), deadline(q)),
-                 AGENT,
-                 text(q, "Read the log of %s. If it is frozen, restart it%s.", agent_name(q),
-                      sink_keeps_rows(q->symptoms->sink) ? " or start a standby" : ""));
+    return inquest_found(
+        q, summary,
+        text(q,
+             "The agent has committed nothing for %s. It is frozen or cut off, or is in "
+             "the middle of a very large transaction.%s",
+             status_lag_text(q->arena, silent_ms), inquest_deadline(q)),
+        AGENT,
+        text(q, "Read the log of %s. If it is frozen, restart it%s.", inquest_agent_name(q),
+             sink_keeps_rows(q->symptoms->sink) ? " or start a standby" : ""));
 }
 
 const struct diagnosis_check diagnosis_checks[] = {
-    {"source", false, source_fails},  {"warehouse", false, warehouse_is_away},
-    {"gap", true, has_gap},           {"failed_table", true, has_failed_table},
-    {"blocked", false, is_blocked},   {"warehouse", true, warehouse_fails},
-    {"no_agent", true, has_no_agent}, {"paused", true, is_paused},
-    {"behind", true, is_behind},      {0},
+    {"source", false, source_fails},
+    {"warehouse", false, warehouse_is_away},
+    {"gap", true, has_gap},
+    {"failed_table", true, has_failed_table},
+    {"blocked", false, is_blocked},
+    {"warehouse", true, warehouse_fails},
+    {"no_agent", true, has_no_agent},
+    {"paused", true, is_paused},
+    {"journal_full", true, diagnosis_journal_is_full},
+    {"output", true, diagnosis_output_is_stuck},
+    {"behind", true, is_behind},
+    {0},
 };

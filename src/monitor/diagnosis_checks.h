@@ -1,17 +1,7 @@
 /* The checks of a diagnosis, in their order. */
 #pragma once
 
-#include "monitor/diagnosis.h"
-
-struct inquest {
-    const struct symptoms *symptoms;
-    struct diagnosis *out;
-    struct arena *arena; /* the diagnosis's */
-
-    /* A finding affects every table that is not dropped, unless its check sets one of these. */
-    uint32_t only_id;
-    bool only_failed;
-};
+#include "monitor/inquest.h"
 
 struct diagnosis_check {
     const char *name; /* NULL ends the list */

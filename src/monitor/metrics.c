@@ -132,6 +132,38 @@ static void add_log(struct writer *writer, const struct status *status)
                "Binlog at the source after the stream's position.");
 }
 
+static void add_journal(struct writer *writer, const struct delivery *delivery)
+{
+    const struct journal_state *journal = &delivery->journal;
+    bool known = delivery->has_journal;
+    add_metric(writer, "tailrace_journal_bytes", known ? (double)journal->bytes : (double)NAN,
+               "The size of the journal.");
+    add_metric(writer, "tailrace_journal_max_bytes",
+               known ? (double)journal->max_bytes : (double)NAN, "Its journal.max_size.");
+    add_metric(writer, "tailrace_journal_full", known ? (double)journal->full : (double)NAN,
+               "1 while capture waits for room in the journal.");
+}
+
+static void add_outputs(struct writer *writer, const struct delivery *delivery)
+{
+    static const char *const metrics[][2] = {
+        {"tailrace_output_up", "1 unless the output's last try failed."},
+        {"tailrace_output_lag_seconds", "How long its oldest undelivered event has waited."},
+        {"tailrace_output_pending_events", "Events in the journal that it has not passed."},
+        {"tailrace_output_pending_bytes", "The part of the journal that it has not passed."},
+    };
+    for (size_t metric = 0; metric < COUNT_OF(metrics); metric++) {
+        declare(writer, metrics[metric][0], metrics[metric][1]);
+        for (size_t i = 0; i < delivery->journal.output_count; i++) {
+            const struct output_state *output = &delivery->journal.outputs[i];
+            const double values[COUNT_OF(metrics)] = {
+                !output->error, seconds(delivery_lag_ms(delivery, output)),
+                (double)output->pending_events, (double)output->pending_bytes};
+            add_sample(writer, NULL, "output", output->name, values[metric]);
+        }
+    }
+}
+
 static double table_lag(const struct table_status *table)
 {
     return seconds(table->lag_ms);
@@ -211,5 +243,9 @@ void metrics_write(const struct figures *figures, struct buffer *out)
     add_stream(&writer, figures);
     add_agent(&writer, figures);
     add_log(&writer, figures->status);
+    const struct delivery none = {0};
+    const struct delivery *delivery = figures->status ? &figures->status->delivery : &none;
+    add_journal(&writer, delivery);
+    add_outputs(&writer, delivery);
     add_tables(&writer, figures->status);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/mem.h"
 #include "model/show.h"
 
@@ -108,7 +109,7 @@ bool status_gather(struct source *source, struct sink *sink, struct sink_conn *c
         out->changes_per_s =
             1000 * (double)gauges->window.changes / (double)gauges->window.length_ms;
     judge_tables(out);
-    return true;
+    return delivery_read(&seen->checkpoint, clock_wall_us(), &out->arena, &out->delivery, err);
 }
 
 void status_age(struct status *status, int64_t elapsed_ms)
@@ -118,6 +119,7 @@ void status_age(struct status *status, int64_t elapsed_ms)
     for (size_t i = 0; i < status->table_count; i++)
         if (status->tables[i].lag_ms != UNKNOWN)
             status->tables[i].lag_ms += elapsed_ms;
+    delivery_age(&status->delivery, elapsed_ms);
 }
 
 static void ask_source(struct source *source, const char *position, struct stop *stop,
@@ -170,6 +172,11 @@ const char *status_breach(struct status *status, int64_t max_lag_ms)
             return arena_printf(arena, "table %s is copying, and is %s behind", table->name,
                                 status_lag_text(arena, table->lag_ms));
     }
+    const struct output_state *slowest = delivery_slowest(&status->delivery);
+    int64_t output_lag_ms = slowest ? delivery_lag_ms(&status->delivery, slowest) : 0;
+    if (slowest && output_lag_ms > max_lag_ms)
+        return arena_printf(arena, "output \"%s\" is %s behind", slowest->name,
+                            status_lag_text(arena, output_lag_ms));
     return NULL;
 }
 

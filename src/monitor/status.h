@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "model/observation.h"
+#include "monitor/delivery.h"
 
 enum copy_phase {
     COPY_WAITING,    /* for its turn, or for its start at the source */
@@ -54,6 +55,7 @@ struct status {
     struct table_status *tables; /* by name */
     size_t table_count;
     struct log_outlook log;
+    struct delivery delivery;
     struct observation seen; /* seen.inspection has exists, running and paused */
 };
 
@@ -83,7 +85,9 @@ const char *copy_phase_name(enum copy_phase phase);
  *   stream, state, paused_since, position, lag_seconds, changes, changes_per_second, waiting_for,
  *   agent: null or {host, pid, version, uptime_seconds},
  *   log: null or {state: "kept" | "gone" | "unknown", expires, purge_seconds, backlog_bytes,
- * error}, tables: [{name, state, copies, error, reason, target, substitutes, replaced_nuls,
+ *                 error},
+ *   journal, outputs: see delivery_add_json,
+ *   tables: [{name, state, copies, error, reason, target, substitutes, replaced_nuls,
  *             replaced_dates, lag_seconds,
  *             copy: null or {phase: "waiting" | "loading" | "publishing" | "locked_out", rows,
  *                            expected_rows, percent, rows_per_second, seconds_left}}] */

@@ -91,6 +91,7 @@ json_t *status_json(const struct status *status)
     json_object_set_new(json, "waiting_for", show_string(status->waiting_for));
     json_object_set_new(json, "agent", agent_json(&status->seen));
     json_object_set_new(json, "log", log_json(&status->log));
+    delivery_add_json(&status->delivery, json);
     json_object_set_new(json, "tables", tables);
     return json;
 }

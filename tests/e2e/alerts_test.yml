@@ -32,6 +32,18 @@ tests:
       - {values: 1+1x90, series: 'tailrace_table_copies_total{stream="late",table="a.v"}'}
       - {values: 0 3x89, series: 'tailrace_errors_total{stream="well",step="read"}'}
       - {values: 0+2x90, series: 'tailrace_errors_total{stream="late",step="write"}'}
+      - {values: 1 0 0 1x87, series: 'tailrace_output_up{stream="well",output="bus"}'}
+      - {values: 0x90, series: 'tailrace_output_up{stream="late",output="dead"}'}
+      - {values: 1x90, series: 'tailrace_output_up{stream="late",output="slow"}'}
+      - {values: 0 400 0x88, series: 'tailrace_output_lag_seconds{stream="well",output="bus"}'}
+      - {values: 900x90, series: 'tailrace_output_lag_seconds{stream="late",output="dead"}'}
+      - {values: 900x90, series: 'tailrace_output_lag_seconds{stream="late",output="slow"}'}
+      - {values: 10x90, series: 'tailrace_output_pending_bytes{stream="well",output="bus"}'}
+      - {values: 90x90, series: 'tailrace_output_pending_bytes{stream="late",output="dead"}'}
+      - {values: 100x90, series: 'tailrace_journal_max_bytes{stream="well"}'}
+      - {values: 100x90, series: 'tailrace_journal_max_bytes{stream="late"}'}
+      - {values: 0x90, series: 'tailrace_journal_full{stream="well"}'}
+      - {values: 1x90, series: 'tailrace_journal_full{stream="held"}'}
     promql_expr_test:
       - eval_time: 1m
         expr: ALERTS{alertstate="firing"}
@@ -51,6 +63,10 @@ tests:
           - {value: 1, labels: '{alertname="TailraceCopyStalled",stream="late"}'}
           - {value: 1, labels: '{alertname="TailraceCopyRepeating",stream="late",table="a.v"}'}
           - {value: 1, labels: '{alertname="TailraceRetrying",stream="late",step="write"}'}
+          - {value: 1, labels: '{alertname="TailraceOutputFailing",stream="late",output="dead"}'}
+          - {value: 1, labels: '{alertname="TailraceOutputLagging",stream="late",output="slow"}'}
+          - {value: 1, labels: '{alertname="TailraceJournalFilling",stream="late"}'}
+          - {value: 1, labels: '{alertname="TailraceJournalFilling",stream="held"}'}
     alert_rule_test:
       - eval_time: 6m
         alertname: TailraceLagging

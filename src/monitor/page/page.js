@@ -126,6 +126,39 @@ function showCopies() {
   );
 }
 
+function outputRows(output) {
+  return [
+    html(
+      "tr",
+      {},
+      html("td", { class: "name" }, output.name),
+      html("td", {}, pill(output.state)),
+      html("td", { class: "number" }, duration(output.lag_seconds)),
+      html("td", { class: "number wide", title: size(output.pending_bytes) }, count(output.pending_events)),
+    ),
+    output.error && html("tr", { class: "notes" }, html("td", { colspan: 4 }, html("p", { class: "error" }, output.error))),
+  ];
+}
+
+function showDelivery() {
+  const { journal, outputs } = data.status ?? {};
+  byId("delivery").hidden = !journal;
+  if (!journal) return;
+  const figures = joined(`${size(journal.bytes)} of ${size(journal.max_bytes)}`, plural(journal.events, "event"));
+  const heads = [["Output", ""], ["State", ""], ["Lag", "number"], ["Pending", "number wide"]];
+  patch(
+    byId("delivery"),
+    html("div", { class: "bar" }, html("h2", {}, "Journal"), journal.full && pill("full"), quiet(figures)),
+    outputs.length &&
+      html(
+        "table",
+        {},
+        html("thead", {}, html("tr", {}, heads.map(([text, kind]) => html("th", { class: kind }, text)))),
+        html("tbody", {}, outputs.map(outputRows)),
+      ),
+  );
+}
+
 function series(points) {
   const column = (index, unit = 1) => points.map((point) => [point[0], point[index] === null ? null : point[index] / unit]);
   const peak = (index) => Math.max(0, ...points.map((point) => point[index]));
@@ -214,7 +247,7 @@ function showAbout() {
 function show() {
   if (!data) return;
   document.querySelector("main").hidden = false;
-  for (const part of [showTitle, showDiagnosis, showFigures, showCopies, showPlots, showTables, showAbout]) part();
+  for (const part of [showTitle, showDiagnosis, showFigures, showCopies, showDelivery, showPlots, showTables, showAbout]) part();
 }
 
 function showAlarm(answered) {
