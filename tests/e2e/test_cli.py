@@ -26,6 +26,7 @@ COMMANDS = [
     "status",
     "diagnose",
     "verify",
+    "replay",
     "resnapshot",
     "pause",
     "resume",
