@@ -70,6 +70,7 @@ static enum exit_status stream(struct run *run)
     struct pipeline_options options = {
         .source = run->servers.source,
         .sink = run->servers.sink,
+        .journal = run->servers.journal,
         .filter = &run->servers.source_options.filter,
         .rules = &settings->rules,
         .batch_bytes = (uint64_t)settings->batch_bytes,

@@ -1,7 +1,11 @@
 #include "cli/servers.h"
 
 #include "cli/journal_check.h"
+#include <stdlib.h>
+
+#include "base/mem.h"
 #include "config/password.h"
+#include "journal/journal.h"
 #include "local/local.h"
 #include "mysql/source.h"
 #include "output/exam.h"
@@ -21,6 +25,23 @@ const struct url_scheme servers_schemes[] = {
 static struct source *(*const source_makers[])(const struct source_options *options) = {
     [SCHEME_MYSQL] = mysql_source_new,
 };
+
+static struct journal *make_journal(const struct settings *settings)
+{
+    const char **names = (const char **)mem_new(settings->outputs.count, sizeof *names);
+    for (size_t i = 0; i < settings->outputs.count; i++)
+        names[i] = settings->outputs.items[i].name;
+    struct journal *journal = journal_new(&(struct journal_options){
+        .dir = settings->journal_dir,
+        .stream = settings->stream,
+        .max_bytes = (uint64_t)settings->journal_bytes,
+        .keep_ms = settings->journal_keep_ms,
+        .outputs = names,
+        .output_count = settings->outputs.count,
+    });
+    free((void *)names);
+    return journal;
+}
 
 void servers_open(struct servers *servers, const struct settings *settings)
 {
@@ -71,10 +92,13 @@ void servers_open(struct servers *servers, const struct settings *settings)
                     : settings->journal_dir
                         ? local_new(&servers->sink_options, settings->journal_dir)
                         : NULL;
+    servers->journal = settings->journal_dir ? make_journal(settings) : NULL;
 }
 
 void servers_close(struct servers *servers)
 {
+    if (servers->journal)
+        servers->journal->ops->free(servers->journal);
     servers->source->ops->free(servers->source);
     if (servers->sink)
         servers->sink->ops->free(servers->sink);

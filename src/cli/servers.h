@@ -1,7 +1,9 @@
-/* The source and the sink that the settings name. Only this module knows their kinds. */
+/* The source, the sink and the journal that the settings name. Only this module knows their kinds.
+ */
 #pragma once
 
 #include "config/settings.h"
+#include "model/journal.h"
 #include "model/sink.h"
 #include "shape/shape.h"
 
@@ -11,8 +13,9 @@ struct servers {
     struct source_options source_options;
     struct shape_options shape_options;
     struct sink_options sink_options;
-    struct source *source; /* with no URL set, only for its calls that do no I/O */
-    struct sink *sink;     /* NULL with neither a warehouse nor a journal */
+    struct source *source;   /* with no URL set, only for its calls that do no I/O */
+    struct sink *sink;       /* NULL with neither a warehouse nor a journal */
+    struct journal *journal; /* NULL with no folder set */
 };
 
 extern const struct url_scheme servers_schemes[];

@@ -61,6 +61,20 @@ static struct journal_writer *open_writer(struct session *session, const char **
     return NULL;
 }
 
+/* A run without the journal moves the checkpoint, and leaves the mark as it was. */
+static bool has_missed_changes(const struct checkpoint *checkpoint)
+{
+    struct arena arena = {0};
+    struct journal_state state;
+    struct error damage;
+    bool missed =
+        !journal_state_unpack(buffer_span(&checkpoint->journal), &arena, &state, &damage) ||
+        strcmp(state.position ? state.position : "",
+               checkpoint->position ? checkpoint->position : "") != 0;
+    arena_free(&arena);
+    return missed;
+}
+
 static bool has_published(const struct checkpoint *checkpoint)
 {
     for (size_t i = 0; i < checkpoint->table_count; i++)
@@ -85,6 +99,8 @@ bool scribe_open(struct session *session, const char **loss, struct error *err)
     session->scribe = mem_new(1, sizeof *session->scribe);
     session->scribe->ops = session->options->journal->ops;
     session->scribe->writer = writer;
+    if (!*loss && checkpoint->journal.size && has_missed_changes(checkpoint))
+        *loss = "the stream ran without its journal";
     if (!checkpoint->journal.size && has_published(checkpoint))
         log_info("the journal starts with the changes from now on; to give it the rows that are "
                  "already there, run: tailrace resnapshot --all");
