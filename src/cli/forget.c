@@ -3,13 +3,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/mem.h"
 #include "cli/arguments.h"
+#include "cli/forget_journal.h"
 #include "cli/output.h"
 #include "cli/selection.h"
 #include "cli/servers.h"
 #include "config/nearest.h"
 #include "config/units.h"
+#include "model/journaled.h"
 #include "model/show.h"
 #include "shape/shape.h"
 
@@ -25,6 +28,7 @@ struct job {
     int64_t timeout_ms;
     struct inspection seen;
     struct forgetting result;
+    struct journal_forgetting journal;
 };
 
 static bool parse_value(void *context, struct schema *schema, size_t column, const char *text,
@@ -89,7 +93,7 @@ static bool parse_arguments(struct job *job, struct error *err)
 }
 
 /* Unlike other commands, it takes dropped tables, and no patterns. */
-static bool find_table(struct job *job, uint32_t *table_id, struct error *err)
+static bool find_table(struct job *job, const struct table **out, struct error *err)
 {
     const struct checkpoint *checkpoint = &job->seen.checkpoint;
     if (!job->seen.exists)
@@ -99,7 +103,7 @@ static bool find_table(struct job *job, uint32_t *table_id, struct error *err)
         const struct table *table = checkpoint->tables[i];
         const char *name = show_table_name(&job->arena, table_name_of(table));
         if (strcmp(name, job->table) == 0) {
-            *table_id = table->id;
+            *out = table;
             return true;
         }
         nearest_offer(&nearest, name);
@@ -109,22 +113,38 @@ static bool find_table(struct job *job, uint32_t *table_id, struct error *err)
     return nearest.best && error_hint(err, "Did you mean \"%s\"?", nearest.best);
 }
 
+static bool erase(struct job *job, const struct table *table, struct error *err)
+{
+    struct sink *sink = job->servers.sink;
+    const struct checkpoint *checkpoint = &job->seen.checkpoint;
+    if (!forget_row(sink, table->id, &job->row, checkpoint_is_journaled(checkpoint),
+                    job->timeout_ms, &job->result, err))
+        return false;
+    if (!forget_journal(job->invocation->settings->journal_dir, checkpoint, table_name_of(table),
+                        &job->row, &job->arena, &job->result, &job->journal, err))
+        return error_context(err, "the row may still be in the journal");
+    struct error unrecorded;
+    if (!forget_record_journal(sink, table->id, &job->result, &unrecorded))
+        log_warn("the audit trail lacks what was removed from the journal: %s", unrecorded.message);
+    return true;
+}
+
 static bool carry_out(struct job *job, struct error *err)
 {
     struct sink *sink = job->servers.sink;
     struct sink_conn *conn = sink->ops->connect(sink, NULL, err);
     if (!conn)
         return false;
-    uint32_t table_id = 0;
-    bool ok = sink->ops->inspect(conn, &job->seen, err) && find_table(job, &table_id, err);
+    const struct table *table = NULL;
+    bool ok = sink->ops->inspect(conn, &job->seen, err) && find_table(job, &table, err);
     sink->ops->close(conn);
-    return ok && (forget_row(sink, table_id, &job->row, job->timeout_ms, &job->result, err) ||
-                  error_context(err, "%s", job->table));
+    return ok && table && (erase(job, table, err) || error_context(err, "%s", job->table));
 }
 
-static bool is_complete(const struct forgetting *result)
+static bool is_complete(const struct job *job)
 {
-    return !result->live && !result->unsearched;
+    return !job->result.live && !job->result.unsearched &&
+           forget_journal_is_complete(&job->journal);
 }
 
 static void print_json(const struct job *job)
@@ -134,14 +154,14 @@ static void print_json(const struct job *job)
     for (enum place place = 0; place < PLACE_COUNT; place++)
         json_object_set_new(removed, place_name(place),
                             json_integer((json_int_t)result->removed[place]));
-    output_json(json_pack("{s:s, s:o, s:o, s:s, s:b, s:b, s:o, s:b, s:I, s:I, s:o}", "stream",
-                          job->invocation->settings->stream, "table", show_string(job->table),
-                          "target", show_string(result->target), "state",
-                          table_state_name(result->state), "ok", is_complete(result), "live",
-                          result->live, "removed", removed, "kept_deletion", result->kept_deletion,
-                          "abandoned_copies", (json_int_t)result->abandoned_copies,
-                          "spent_parked_bytes", (json_int_t)result->spent_bytes, "unsearched",
-                          show_string(result->unsearched)));
+    output_json(
+        json_pack("{s:s, s:o, s:o, s:s, s:b, s:b, s:o, s:b, s:I, s:I, s:o, s:o}", "stream",
+                  job->invocation->settings->stream, "table", show_string(job->table), "target",
+                  show_string(result->target), "state", table_state_name(result->state), "ok",
+                  is_complete(job), "live", result->live, "removed", removed, "kept_deletion",
+                  result->kept_deletion, "abandoned_copies", (json_int_t)result->abandoned_copies,
+                  "spent_parked_bytes", (json_int_t)result->spent_bytes, "unsearched",
+                  show_string(result->unsearched), "journal", forget_journal_json(&job->journal)));
 }
 
 static void print_removals(const struct job *job)
@@ -156,9 +176,12 @@ static void print_removals(const struct job *job)
         [PLACE_COPY] = {"row", "the table's unpublished copy"},
         [PLACE_PARKED] = {"change", "the table's parked changes"},
         [PLACE_PREPARED] = {"change", "prepared transactions"},
+        [PLACE_JOURNAL] = {"event", "the journal"},
+        [PLACE_STAGED] = {"row", "the journal's unpublished copy"},
     };
     const struct forgetting *result = &job->result;
-    bool any = !is_complete(result) || result->kept_deletion;
+    bool any = !is_complete(job) || result->kept_deletion || job->journal.kept_deletion ||
+               job->journal.stripped;
     for (enum place place = 0; place < PLACE_COUNT; place++) {
         uint64_t count = result->removed[place];
         if (count)
@@ -184,6 +207,7 @@ static void print_remarks(const struct job *job)
         output_line("%s may have the row, and was not searched: the stream made it, but no longer "
                     "writes it. Delete the row there with SQL, or drop that table.",
                     result->unsearched);
+    forget_journal_print(&job->journal, result);
     if (result->live) {
         output_line("The row is kept in its present state: as far as the stream knows, the source "
                     "still has it.");
@@ -218,7 +242,7 @@ static enum exit_status forget(const struct invocation *invocation)
     }
     servers_close(&job.servers);
     checkpoint_free(&job.seen.checkpoint);
-    if (!is_complete(&job.result))
+    if (!is_complete(&job))
         status = STATUS_PROBLEM;
     free(job.result.target);
     free(job.result.unsearched);
@@ -230,8 +254,9 @@ const struct command forget_command = {
     .name = "forget",
     .operands = "TABLE",
     .summary = "erase one row from all that tailrace keeps",
-    .description = "Erases a row from history, soft deletes, parked changes, unpublished copies,\n"
-                   "and a table that is dropped or failed. Give its key as the source has it.\n"
+    .description = "Erases a row from history, soft deletes, the journal, parked changes,\n"
+                   "unpublished copies, and a table that is dropped or failed. Give its key as\n"
+                   "the source has it. With a journal, run it on the agent's host.\n"
                    "Delete the row at the source and run \"wait\" first: of a row that is still\n"
                    "there, only the past states are erased, and the exit status is 3.\n",
     .examples = "  tailrace forget -c tailrace.conf shop.customers --key id=42\n"

@@ -83,6 +83,12 @@ static bool choose_tables(const struct invocation *invocation, struct selection 
                           struct verify_options *options, struct error *err)
 {
     const struct sink_ops *ops = options->sink->ops;
+    if (!ops->audit) {
+        error_set(err, ERROR_USAGE,
+                  "verify compares the source with a warehouse, and this stream has none");
+        return error_hint(err,
+                          "To give consumers a table's rows anew, run \"tailrace resnapshot\".");
+    }
     struct sink_conn *conn = ops->connect(options->sink, NULL, err);
     if (!conn)
         return false;

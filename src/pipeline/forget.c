@@ -14,6 +14,7 @@ enum {
 struct attempt {
     struct arena arena;
     struct row_name name;
+    bool journaled;
     struct scrub scrub;
     struct row_match in_table; /* its schema is NULL if there is no such holding */
     struct row_match in_copy;
@@ -23,8 +24,14 @@ struct attempt {
 const char *place_name(enum place place)
 {
     static const char *const names[PLACE_COUNT] = {
-        [PLACE_TABLE] = "table", [PLACE_HISTORY] = "history", [PLACE_SOFT_DELETES] = "soft_deletes",
-        [PLACE_COPY] = "copy",   [PLACE_PARKED] = "parked",   [PLACE_PREPARED] = "prepared",
+        [PLACE_TABLE] = "table",
+        [PLACE_HISTORY] = "history",
+        [PLACE_SOFT_DELETES] = "soft_deletes",
+        [PLACE_COPY] = "copy",
+        [PLACE_PARKED] = "parked",
+        [PLACE_PREPARED] = "prepared",
+        [PLACE_JOURNAL] = "journal",
+        [PLACE_STAGED] = "journal_copy",
     };
     return names[place];
 }
@@ -58,6 +65,7 @@ static bool find_matches(struct attempt *attempt, struct error *err)
     }
     if ((published || copied) && !names_row(name, published) && !names_row(name, copied))
         return refuse_columns(published ? published : copied, err);
+    attempt->result.is_checked = published || copied;
     if (scene->has_copy && !copied)
         return error_set(err, ERROR_BUSY, "its copy is just beginning");
     return (!published ||
@@ -100,6 +108,8 @@ static bool judge(struct attempt *attempt, struct error *err)
             "the row cannot be taken out of the changes that are parked for the table");
     attempt->result.live = scrub->prepared_row || scrub->fate == FATE_PRESENT ||
                            (scrub->fate == FATE_UNTOUCHED && stored);
+    attempt->result.rests_on_table = scrub->fate == FATE_UNTOUCHED && !replaced;
+    attempt->result.rests_on_copy = scrub->fate == FATE_UNTOUCHED && table->state == TABLE_COPYING;
     return true;
 }
 
@@ -124,7 +134,7 @@ static bool erase(struct attempt *attempt, struct error *err)
             return false;
         result->removed[PLACE_COPY] = rows.current;
     }
-    if (!scrub_erase(scrub, is_loading(scrub->scene->table), err))
+    if (!scrub_erase(scrub, attempt->journaled || is_loading(scrub->scene->table), err))
         return false;
     result->kept_deletion = scrub->kept_deletion;
     result->removed[PLACE_PARKED] = scrub->changes - result->kept_deletion;
@@ -133,14 +143,20 @@ static bool erase(struct attempt *attempt, struct error *err)
     return true;
 }
 
+static void describe_removals(const struct forgetting *result, enum place first,
+                              struct buffer *detail)
+{
+    for (enum place place = first; place < PLACE_COUNT; place++)
+        if (result->removed[place])
+            buffer_printf(detail, "%s%" PRIu64 " from %s", detail->size ? ", " : "removed ",
+                          result->removed[place], place_name(place));
+}
+
 static bool commit(struct attempt *attempt, struct error *err)
 {
     const struct forgetting *result = &attempt->result;
     struct buffer detail = {0};
-    for (enum place place = 0; place < PLACE_COUNT; place++)
-        if (result->removed[place])
-            buffer_printf(&detail, "%s%" PRIu64 " from %s", detail.size ? ", " : "removed ",
-                          result->removed[place], place_name(place));
+    describe_removals(result, 0, &detail);
     if (!detail.size)
         buffer_add_text(&detail, "removed nothing");
     if (result->live)
@@ -153,9 +169,12 @@ static bool commit(struct attempt *attempt, struct error *err)
 }
 
 static bool try_once(const struct sink_ops *ops, struct sink_conn *conn, uint32_t table_id,
-                     const struct row_name *name, struct forgetting *out, struct error *err)
+                     const struct row_name *name, bool journaled, struct forgetting *out,
+                     struct error *err)
 {
-    struct attempt attempt = {.name = *name, .scrub = {.ops = ops->erasure, .name = &attempt.name}};
+    struct attempt attempt = {.name = *name,
+                              .journaled = journaled,
+                              .scrub = {.ops = ops->erasure, .name = &attempt.name}};
     struct scrub *scrub = &attempt.scrub;
     scrub->erasure = scrub->ops->open(conn, table_id, &scrub->scene, err);
     bool ok = scrub->erasure && find_matches(&attempt, err) && scrub_survey(scrub, err) &&
@@ -172,14 +191,14 @@ static bool try_once(const struct sink_ops *ops, struct sink_conn *conn, uint32_
     return ok;
 }
 
-bool forget_row(struct sink *sink, uint32_t table_id, const struct row_name *name,
+bool forget_row(struct sink *sink, uint32_t table_id, const struct row_name *name, bool journaled,
                 int64_t patience_ms, struct forgetting *out, struct error *err)
 {
     for (int64_t started_ms = clock_monotonic_ms();; stop_sleep(NULL, PAUSE_MS)) {
         struct sink_conn *conn = sink->ops->connect(sink, NULL, err);
         if (!conn)
             return false;
-        bool ok = try_once(sink->ops, conn, table_id, name, out, err);
+        bool ok = try_once(sink->ops, conn, table_id, name, journaled, out, err);
         sink->ops->close(conn);
         if (ok || (err->kind != ERROR_BUSY && err->kind != ERROR_STALE && err->kind != ERROR_RETRY))
             return ok;
@@ -189,4 +208,24 @@ bool forget_row(struct sink *sink, uint32_t table_id, const struct row_name *nam
                               "Nothing was removed. Run forget again after `tailrace wait`, or "
                               "raise --timeout.");
     }
+}
+
+bool forget_record_journal(struct sink *sink, uint32_t table_id, const struct forgetting *result,
+                           struct error *err)
+{
+    struct buffer detail = {0};
+    describe_removals(result, PLACE_JOURNAL, &detail);
+    if (!detail.size)
+        return true;
+    const struct sink_erasure_ops *ops = sink->ops->erasure;
+    const struct erasure_scene *scene = NULL;
+    struct sink_conn *conn = sink->ops->connect(sink, NULL, err);
+    struct sink_erasure *erasure = conn ? ops->open(conn, table_id, &scene, err) : NULL;
+    bool ok = erasure && ops->commit(erasure, buffer_text(&detail), err);
+    if (erasure)
+        ops->close(erasure);
+    if (conn)
+        sink->ops->close(conn);
+    buffer_free(&detail);
+    return ok;
 }

@@ -11,6 +11,8 @@ enum place {
     PLACE_COPY,
     PLACE_PARKED,
     PLACE_PREPARED,
+    PLACE_JOURNAL, /* these two are not the sink's, and are left to the caller */
+    PLACE_STAGED,
     PLACE_COUNT,
 };
 
@@ -23,15 +25,26 @@ struct forgetting {
     bool kept_deletion; /* the key stays in one parked change until the copy is published */
     uint64_t removed[PLACE_COUNT];
 
+    bool is_checked; /* the sink had a definition to check the name against */
+    /* Whether the row is live if the published rows have it, and if the present copy does. */
+    bool rests_on_table;
+    bool rests_on_copy;
+
     /* Removed whole, as they may have held the row and nothing has a use for them. */
     uint64_t abandoned_copies;
     uint64_t spent_bytes; /* of parked changes */
 };
 
 /* All or nothing. While the table is in a state that does not allow it, it tries again for
- * `patience_ms`. ERROR_USAGE if the name is not the table's key. */
+ * `patience_ms`. ERROR_USAGE if the name is not the table's key. If the stream is `journaled`,
+ * a parked deletion stays, as consumers are yet to hear of it. */
 MUST_CHECK bool forget_row(struct sink *sink, uint32_t table_id, const struct row_name *name,
-                           int64_t patience_ms, struct forgetting *out, struct error *err);
+                           bool journaled, int64_t patience_ms, struct forgetting *out,
+                           struct error *err);
+
+/* Adds an entry to the audit trail, if anything was removed from the journal since. */
+MUST_CHECK bool forget_record_journal(struct sink *sink, uint32_t table_id,
+                                      const struct forgetting *result, struct error *err);
 
 /* "soft_deletes" */
 const char *place_name(enum place place);

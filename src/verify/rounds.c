@@ -64,8 +64,7 @@ bool rounds_run(struct comparison *comparison, bool *refused, struct error *err)
     while (open) {
         if (!run_round(comparison, &open, err))
             return false;
-        if (comparison->watch->options->repair && !*refused &&
-            !sink->mend(comparison->sink, &open, &refusal)) {
+        if (comparison->mends && !*refused && !sink->mend(comparison->sink, &open, &refusal)) {
             *err = refusal;
             if (refusal.kind != ERROR_TABLE && refusal.kind != ERROR_BUSY)
                 return false;

@@ -13,6 +13,7 @@ struct comparison {
     struct audited_table table;
     uint64_t epoch;
     double share;
+    bool mends;
 
     struct verify_progress progress;
     int64_t started_ms;

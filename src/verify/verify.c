@@ -2,12 +2,34 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/journaled.h"
 #include "verify/rounds.h"
 
 enum {
     MAX_TRIES = 8, /* at a table that DDL or locks keep getting in the way of */
     MAX_RETRY_MS = 2000,
 };
+
+/* A verdict that outlives its comparison. It has no name while there is none. */
+struct outcome {
+    struct verdict verdict;
+    struct arena arena;
+    struct schema *schema;
+    struct error obstacle;
+    bool mended_in_place; /* as far as that could be done */
+};
+
+static void outcome_obstruct(struct outcome *outcome, const struct error *obstacle)
+{
+    outcome->obstacle = *obstacle;
+    outcome->verdict.obstacle = &outcome->obstacle;
+}
+
+static void outcome_free(struct outcome *outcome)
+{
+    arena_free(&outcome->arena);
+    schema_release(outcome->schema);
+}
 
 static bool refuse_state(const struct table *table, bool paused, struct error *err)
 {
@@ -57,6 +79,8 @@ static bool open_sink(struct comparison *comparison, bool again, struct error *e
     const struct table *table = checkpoint_find(&watch->seen.checkpoint, name);
     if (table && table->state == TABLE_STREAMING) {
         comparison->epoch = table->epoch;
+        comparison->mends =
+            watch->options->repair && !checkpoint_is_journaled(&watch->seen.checkpoint);
         if (!comparison->source_ops->present ||
             comparison->source_ops->present(comparison->source, table->schema, &comparison->table,
                                             err))
@@ -72,39 +96,40 @@ static bool open_sink(struct comparison *comparison, bool again, struct error *e
     return false;
 }
 
-static bool give_verdict(struct comparison *comparison, struct error *refusal, struct error *err)
+static bool give_verdict(struct comparison *comparison, struct error *refusal, struct outcome *out,
+                         struct error *err)
 {
-    const struct verify_options *options = comparison->watch->options;
-    struct arena arena = {0};
     struct verdict verdict = {
         .name = comparison->progress.table,
         .schema = comparison->table.schema,
-        .obstacle = refusal,
         .sampled = comparison->share < 1,
         .rows = comparison->source_rows,
     };
+    if (!comparison->sink_ops->report(comparison->sink, VERIFY_MAX_DIFFERENCES, &out->arena,
+                                      &verdict.tally, &verdict.differences,
+                                      &verdict.difference_count, err))
+        return false;
+    out->verdict = verdict;
+    out->schema = schema_hold(comparison->table.schema);
+    out->mended_in_place = comparison->mends;
     if (refusal) {
         error_context(refusal, "it cannot be repaired");
         error_hint(refusal, "Remove the constraint, trigger or lock that stands in the way in the "
                             "warehouse, and repair again.");
+        outcome_obstruct(out, refusal);
     }
-    bool ok = comparison->sink_ops->report(comparison->sink, VERIFY_MAX_DIFFERENCES, &arena,
-                                           &verdict.tally, &verdict.differences,
-                                           &verdict.difference_count, err);
-    if (ok)
-        options->on_verdict(options->context, &verdict);
-    arena_free(&arena);
-    return ok;
+    return true;
 }
 
-static bool compare(struct comparison *comparison, bool again, struct error *err)
+static bool compare(struct comparison *comparison, bool again, struct outcome *out,
+                    struct error *err)
 {
     comparison->share = comparison->table.can_split ? comparison->watch->options->share : 1;
     bool refused = false;
     if (open_sink(comparison, again, err) && scan_table(comparison, err) &&
         rounds_run(comparison, &refused, err)) {
         struct error refusal = refused ? *err : (struct error){0};
-        return give_verdict(comparison, refused ? &refusal : NULL, err);
+        return give_verdict(comparison, refused ? &refusal : NULL, out, err);
     }
     /* DDL that the warehouse has followed can fail a statement there in many ways. */
     struct error since;
@@ -115,7 +140,7 @@ static bool compare(struct comparison *comparison, bool again, struct error *err
 }
 
 static bool try_table(struct watch *watch, const struct verify_progress *progress, unsigned try,
-                      struct error *err)
+                      struct outcome *out, struct error *err)
 {
     if (!watch_connect(watch, err))
         return false;
@@ -130,30 +155,104 @@ static bool try_table(struct watch *watch, const struct verify_progress *progres
         comparison.source_ops->open(watch->source, progress->table, &comparison.table, err);
     if (!comparison.source)
         return err->kind == ERROR_MISSING && confirm_dropped(watch, progress->table, try > 2, err);
-    bool ok = compare(&comparison, try > 1, err);
+    bool ok = compare(&comparison, try > 1, out, err);
     comparison.sink_ops->close(comparison.sink);
     comparison.source_ops->close(comparison.source);
     return ok;
 }
 
-static bool verify_table(struct watch *watch, const struct verify_progress *progress,
-                         struct error *err)
+static bool judge_table(struct watch *watch, const struct verify_progress *progress,
+                        struct outcome *out, struct error *err)
 {
     int64_t delay_ms = 0;
-    for (unsigned try = 1; !try_table(watch, progress, try, err); try++) {
+    for (unsigned try = 1; !try_table(watch, progress, try, out, err); try++) {
         watch_disconnect(watch);
         bool passing = err->kind == ERROR_STALE || err->kind == ERROR_BUSY;
         if (!passing && err->kind != ERROR_TABLE)
             return false;
         if (!passing || try == MAX_TRIES) {
-            struct verdict verdict = {.name = progress->table, .obstacle = err};
-            watch->options->on_verdict(watch->options->context, &verdict);
+            out->verdict.name = progress->table;
+            outcome_obstruct(out, err);
             break;
         }
         log_info("%s.%s starts again: %s", progress->table.db, progress->table.table, err->message);
         stop_sleep(NULL, backoff_next(&delay_ms, MAX_RETRY_MS));
     }
     return true;
+}
+
+/* Asks for a copy of the table, and tells whether it is still to be made when the wait ends. */
+static bool copy_again(struct watch *watch, struct table_name name, bool *pending,
+                       struct error *err)
+{
+    const struct table *table = checkpoint_find(&watch->seen.checkpoint, name);
+    if ((table &&
+         !watch->options->sink->ops->request(watch->sink, &(struct request){table->id}, 1, err)) ||
+        !watch_look(watch, err) || !watch_await_copy(watch, name, err))
+        return false;
+    table = checkpoint_find(&watch->seen.checkpoint, name);
+    *pending = table && table->state == TABLE_COPYING;
+    return true;
+}
+
+static void conclude_copy(struct outcome *outcome, const struct outcome *after)
+{
+    struct verdict *verdict = &outcome->verdict;
+    struct error obstacle = after->obstacle;
+    if (after->verdict.obstacle) {
+        error_context(&obstacle, "its new copy was not checked");
+        outcome_obstruct(outcome, &obstacle);
+    } else if (after->verdict.difference_count) {
+        error_set(&obstacle, ERROR_TABLE, "it still differs after a new copy");
+        error_hint(&obstacle, "Find the trigger or the session that writes it in the warehouse.");
+        outcome_obstruct(outcome, &obstacle);
+    } else {
+        verdict->tally.mended =
+            verdict->tally.missing + verdict->tally.extra + verdict->tally.changed;
+        for (size_t i = 0; i < verdict->difference_count; i++)
+            verdict->differences[i].mended = true;
+    }
+}
+
+/* The journal may lack what the warehouse lacked, and only the agent can write to it. The rows are
+ * left as they are until then, so that the copy finds the extra ones, for consumers to delete. */
+static bool repair_by_copy(struct watch *watch, const struct verify_progress *progress,
+                           struct outcome *outcome, struct error *err)
+{
+    bool pending = false;
+    log_info("%s.%s is repaired by a new copy, so that the journal's consumers get it too",
+             progress->table.db, progress->table.table);
+    if (!copy_again(watch, progress->table, &pending, err))
+        return false;
+    struct outcome after = {0};
+    bool ok = pending || judge_table(watch, progress, &after, err);
+    if (pending) {
+        struct error obstacle;
+        error_set(&obstacle, ERROR_TABLE, "a new copy is to repair it, and is not published yet");
+        error_hint(&obstacle, "%s, and verify again after \"tailrace wait\".",
+                   watch->seen.paused    ? "Run \"tailrace resume\""
+                   : watch->seen.running ? "Let it finish"
+                                         : "Start \"tailrace run\"");
+        outcome_obstruct(outcome, &obstacle);
+    } else if (ok) {
+        conclude_copy(outcome, &after);
+    }
+    outcome_free(&after);
+    return ok;
+}
+
+static bool verify_table(struct watch *watch, const struct verify_progress *progress,
+                         struct error *err)
+{
+    const struct verify_options *options = watch->options;
+    struct outcome outcome = {0};
+    bool ok = judge_table(watch, progress, &outcome, err);
+    if (ok && options->repair && !outcome.mended_in_place && outcome.verdict.difference_count)
+        ok = repair_by_copy(watch, progress, &outcome, err);
+    if (ok && outcome.verdict.name.db)
+        options->on_verdict(options->context, &outcome.verdict);
+    outcome_free(&outcome);
+    return ok;
 }
 
 static bool is_listed(const struct verify_options *options, struct table_name name)
