@@ -51,7 +51,7 @@ struct table {
     struct copy copy;
     uint32_t copies;     /* how many were begun */
     bool published;      /* the sink has shown it to readers */
-    bool unjournaled;    /* it was last published while the stream ran without its journal */
+    bool unjournaled;    /* the journal's readers may hold rows of it, and have missed changes */
     char *reason;        /* why it is, or last was, copied */
     char *error;         /* TABLE_FAILED: the cause and the remedy */
     bool retry;          /* TABLE_FAILED: a restart or a change at the source may mend it */

@@ -74,7 +74,7 @@ static bool announce(const struct adoption *adoption, struct arena *arena, struc
     event.op = EVENT_NOTICE;
     event.notice = NOTICE_COPY_BEGIN;
     event.text = adoption->table->reason;
-    return !adoption->table->published ||
+    return !events_have_shown(adoption->table) ||
            (append(adoption, &event, err) && announce_schema(adoption, arena, err));
 }
 

@@ -241,13 +241,18 @@ static bool is_repeat(struct scribe *scribe, uint32_t table_id, enum event_notic
     return false;
 }
 
+bool events_have_shown(const struct table *table)
+{
+    return table->published || table->unjournaled;
+}
+
 /* It goes through the lineup, which cannot fail. */
 void events_notice(struct session *session, const struct table *table, enum event_notice notice,
                    const char *text)
 {
     struct scribe *scribe = session->scribe;
     struct checkpoint *checkpoint = &session->checkpoint;
-    if (!scribe || !table->published || is_repeat(scribe, table->id, notice))
+    if (!scribe || !events_have_shown(table) || is_repeat(scribe, table->id, notice))
         return;
     int64_t version = ++checkpoint->version;
     struct stamp stamp = {version, version,

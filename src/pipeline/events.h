@@ -29,7 +29,10 @@ MUST_CHECK bool events_cascade(struct session *session, uint32_t table_id,
                                const struct record *record, const uint32_t *reach,
                                size_t reach_count, struct stamp stamp, struct error *err);
 
-/* News of a table that has been published. It does nothing for another, or with no scribe. */
+/* Whether the journal's readers may hold rows of the table. */
+bool events_have_shown(const struct table *table);
+
+/* News of such a table. It does nothing for another, or with no scribe. */
 void events_notice(struct session *session, const struct table *table, enum event_notice notice,
                    const char *text);
 

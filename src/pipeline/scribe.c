@@ -43,36 +43,19 @@ static struct journal_writer *open_writer(struct session *session, const char **
     struct journal *journal = session->options->journal;
     struct span mark = buffer_span(&session->checkpoint.journal);
     struct journal_writer *writer = journal->ops->open(journal, mark, false, err);
-    if (writer || (err->kind != ERROR_GAP && err->kind != ERROR_DATA))
+    if (writer || err->kind != ERROR_GAP)
         return writer;
     struct error cause = *err;
     bool give_up = false;
     if (!may_give_up(session, &give_up, err))
         return NULL;
     if (give_up) {
-        log_warn("starting a new journal: %s", cause.message);
         *loss = "the journal was lost";
         return journal->ops->open(journal, mark, true, err);
     }
     *err = cause;
-    err->kind = ERROR_DATA;
-    error_hint(err, "Bring back the journal's folder, or give up its events and copy every table "
-                    "into a new one: tailrace resnapshot --all");
+    err->kind = ERROR_DATA; /* a new session would not mend it, as it does a gap in the log */
     return NULL;
-}
-
-/* A run without the journal moves the checkpoint, and leaves the mark as it was. */
-static bool has_missed_changes(const struct checkpoint *checkpoint)
-{
-    struct arena arena = {0};
-    struct journal_state state;
-    struct error damage;
-    bool missed =
-        !journal_state_unpack(buffer_span(&checkpoint->journal), &arena, &state, &damage) ||
-        strcmp(state.position ? state.position : "",
-               checkpoint->position ? checkpoint->position : "") != 0;
-    arena_free(&arena);
-    return missed;
 }
 
 static bool has_published(const struct checkpoint *checkpoint)
@@ -81,6 +64,38 @@ static bool has_published(const struct checkpoint *checkpoint)
         if (checkpoint->tables[i]->published)
             return true;
     return false;
+}
+
+/* A run without the journal moves the checkpoint, and leaves the mark as it was. */
+static bool review_mark(const struct checkpoint *checkpoint, struct arena *arena, const char **loss,
+                        struct error *err)
+{
+    struct journal_state state;
+    if (!journal_state_unpack(buffer_span(&checkpoint->journal), arena, &state, err))
+        return false;
+    if (strcmp(state.position ? state.position : "",
+               checkpoint->position ? checkpoint->position : "") != 0)
+        *loss = "the stream ran without its journal";
+    return true;
+}
+
+/* Events can only be taken back to a mark that is stored, so the first is committed at once. */
+static bool make_first_mark(struct session *session, struct arena *arena, const char **loss,
+                            struct error *err)
+{
+    struct checkpoint *checkpoint = &session->checkpoint;
+    struct journal_state state;
+    if (!scribe_sync(session, err) ||
+        !journal_state_unpack(buffer_span(&checkpoint->journal), arena, &state, err))
+        return false;
+    session->written = true;
+    session->scribe->inherited = state.last > 0;
+    if (session->scribe->inherited)
+        *loss = "the journal has events that the checkpoint does not know of";
+    else if (has_published(checkpoint))
+        log_info("the journal starts with the changes from now on; to give it the rows that are "
+                 "already there, run: tailrace resnapshot --all");
+    return true;
 }
 
 bool scribe_open(struct session *session, const char **loss, struct error *err)
@@ -99,15 +114,13 @@ bool scribe_open(struct session *session, const char **loss, struct error *err)
     session->scribe = mem_new(1, sizeof *session->scribe);
     session->scribe->ops = session->options->journal->ops;
     session->scribe->writer = writer;
-    if (!*loss && checkpoint->journal.size && has_missed_changes(checkpoint))
-        *loss = "the stream ran without its journal";
-    if (!checkpoint->journal.size && has_published(checkpoint))
-        log_info("the journal starts with the changes from now on; to give it the rows that are "
-                 "already there, run: tailrace resnapshot --all");
-    /* Events can only be taken back to a mark that is stored. */
-    session->written = session->written || *loss || !checkpoint->journal.size;
     events_watch(session);
-    return true;
+    struct arena arena = {0};
+    bool ok = *loss || (checkpoint->journal.size ? review_mark(checkpoint, &arena, loss, err)
+                                                 : make_first_mark(session, &arena, loss, err));
+    arena_free(&arena);
+    session->written = session->written || *loss;
+    return ok;
 }
 
 void scribe_close(struct session *session)
@@ -195,6 +208,11 @@ bool scribe_make_room(struct session *session, struct error *err)
 bool scribe_is_full(const struct session *session)
 {
     return session->scribe && session->scribe->full.since_ms;
+}
+
+bool scribe_is_inherited(const struct session *session)
+{
+    return session->scribe && session->scribe->inherited;
 }
 
 bool scribe_sweep(struct session *session, const uint64_t *epochs, size_t epoch_count,

@@ -11,6 +11,7 @@ struct scribe {
     struct journal_writer *writer;
     struct buffer unconfirmed; /* the mark of a commit whose outcome is not yet known */
     struct outage full;
+    bool inherited; /* the journal had events before the checkpoint knew of it */
 
     /* The rest is for events.c. */
     bool cited; /* `provenance` is that of the transaction being applied */
@@ -43,6 +44,9 @@ MUST_CHECK bool scribe_rollback(struct session *session, struct error *err);
 /* Between batches: lets old events go, and notes whether the journal is full all the same. */
 MUST_CHECK bool scribe_make_room(struct session *session, struct error *err);
 bool scribe_is_full(const struct session *session);
+
+/* Whether the journal's readers may hold rows of a table that is new to the stream. */
+bool scribe_is_inherited(const struct session *session);
 
 /* After a commit: removes the staged rows of every epoch but these. */
 MUST_CHECK bool scribe_sweep(struct session *session, const uint64_t *epochs, size_t epoch_count,

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "pipeline/news.h"
+#include "pipeline/scribe.h"
 
 enum {
     /* A migration's statements come in a burst, and each would start the copy again. */
@@ -171,6 +172,7 @@ void tables_touch(struct session *session, struct table_name name, const char *r
     if (!entry) {
         struct table *table = table_new((uint32_t)++session->checkpoint.last_id, name);
         table->state = TABLE_DROPPED;
+        table->unjournaled = scribe_is_inherited(session);
         checkpoint_add(&session->checkpoint, table);
         entry = add_entry(session, table);
     }
