@@ -90,8 +90,8 @@ bool rules_allow_mirror(const struct rules *rules, struct table_name name, enum 
 {
     if (was == MODE_MIRROR || rules_choose(rules, name).has_mode)
         return true;
-    error_set(err, ERROR_USAGE, "%s.%s has mode %s in the warehouse, and no rule gives it a mode",
-              name.db, name.table, table_mode_names[was]);
+    error_set(err, ERROR_USAGE, "%s.%s has mode %s, and no rule gives it a mode", name.db,
+              name.table, table_mode_names[was]);
     return error_hint(err, "Give it mode = \"%s\" again, or mode = \"mirror\" to erase its past.",
                       table_mode_names[was]);
 }

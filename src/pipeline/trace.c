@@ -73,7 +73,7 @@ bool row_name_match(const struct row_name *name, struct schema *schema, struct a
     for (size_t i = 0; i < name->count; i++) {
         out->columns[i] = locate(name, i, schema);
         if (out->columns[i] == ORIGIN_NONE)
-            return error_set(err, ERROR_USAGE, "it has no column \"%s\" in the warehouse",
+            return error_set(err, ERROR_USAGE, "it has no column \"%s\" in the stream",
                              name->columns[i]);
     }
     return parse_values(name, arena, out, err);
