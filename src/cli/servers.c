@@ -78,6 +78,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
     };
     servers->shape_options = (struct shape_options){
         .rules = settings->rules,
+        .followed = settings->outputs.table_rules,
         .has_file = settings->has_file,
         .mask_key = settings->mask_key,
         .stream = settings->stream,

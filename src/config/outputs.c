@@ -280,6 +280,21 @@ static bool check_distinct(const struct output *first, const struct output *last
     return true;
 }
 
+static struct rules gather_table_rules(struct arena *arena, const struct outputs *outputs)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < outputs->count; i++)
+        most += outputs->items[i].rules.count;
+    struct rules all = {.items = arena_new(arena, most, sizeof *all.items)};
+    for (size_t i = 0; i < outputs->count; i++) {
+        const struct rules *rules = &outputs->items[i].rules;
+        for (size_t j = 0; j < rules->count; j++)
+            if (!rule_is_for_every_table(&rules->items[j]))
+                all.items[all.count++] = rules->items[j];
+    }
+    return all;
+}
+
 json_t *outputs_read(const struct outputs_context *context, const config_setting_t *list,
                      struct outputs *out, struct error *err)
 {
@@ -290,7 +305,8 @@ json_t *outputs_read(const struct outputs_context *context, const config_setting
         error_hint(err, "Write " EXAMPLE);
         return NULL;
     }
-    *out = (struct outputs){arena_new(context->arena, count, sizeof *out->items), count};
+    *out = (struct outputs){.items = arena_new(context->arena, count, sizeof *out->items),
+                            .count = count};
     json_t *all = mem_check(json_array());
     for (unsigned i = 0; i < count; i++) {
         json_t *shown = mem_check(json_object());
@@ -301,5 +317,6 @@ json_t *outputs_read(const struct outputs_context *context, const config_setting
             return NULL;
         }
     }
+    out->table_rules = gather_table_rules(context->arena, out);
     return all;
 }

@@ -13,3 +13,8 @@ const char *const output_kind_names[] = {
     [OUTPUT_SQS] = "sqs",
     [OUTPUT_WEBHOOK] = "webhook",
 };
+
+bool rule_is_for_every_table(const struct rule *rule)
+{
+    return strcmp(rule->table.db, "*") == 0 && strcmp(rule->table.table, "*") == 0;
+}

@@ -74,4 +74,8 @@ struct output {
 struct outputs {
     struct output *items;
     size_t count;
+    struct rules table_rules; /* those of them all that are not for every table */
 };
+
+/* As is the one that an output's own keys make. */
+bool rule_is_for_every_table(const struct rule *rule);

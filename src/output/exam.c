@@ -21,15 +21,10 @@ struct exam {
     size_t misfits;
 };
 
-static bool is_for_every_table(const struct rule *rule)
-{
-    return strcmp(rule->table.db, "*") == 0 && strcmp(rule->table.table, "*") == 0;
-}
-
 bool output_needs_exam(const struct output *output)
 {
     for (size_t i = 0; i < output->rules.count; i++)
-        if (!is_for_every_table(&output->rules.items[i]))
+        if (!rule_is_for_every_table(&output->rules.items[i]))
             return true;
     return false;
 }
@@ -111,7 +106,7 @@ static void add_stray(struct exam *exam, const struct rule *rule, const struct t
 static bool has_own_rule(const struct rules *rules, struct table_name name)
 {
     for (size_t i = 0; i < rules->count; i++)
-        if (!is_for_every_table(&rules->items[i]) && rule_matches(&rules->items[i], name))
+        if (!rule_is_for_every_table(&rules->items[i]) && rule_matches(&rules->items[i], name))
             return true;
     return false;
 }
@@ -122,7 +117,8 @@ static void examine_rules(struct exam *exam)
     struct arena *arena = &exam->report->arena;
     bool *strays = arena_new(arena, rules->count, sizeof *strays);
     for (size_t i = 0; i < rules->count; i++)
-        strays[i] = !is_for_every_table(&rules->items[i]) && !has_matched(exam, &rules->items[i]);
+        strays[i] =
+            !rule_is_for_every_table(&rules->items[i]) && !has_matched(exam, &rules->items[i]);
     const struct viewpoint viewpoint = {exam->output, exam->stream->mask_key, &exam->history};
     for (size_t i = 0; i < exam->survey->table_count; i++) {
         const struct table_name *name = &exam->survey->tables[i];

@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "shape/doubt.h"
+#include "shape/naming.h"
 
 #define RELOAD "then reload or restart the agent."
 
@@ -50,6 +51,30 @@ static bool follow_columns(struct lineage *past, const struct event *event, stru
     return true;
 }
 
+/* A rename that took a new copy is no event, but the stream notes it in the table's schema. */
+static bool follow_copies(struct view *view, const struct viewpoint *viewpoint, uint64_t sequence,
+                          struct lineage *past, struct error *err)
+{
+    struct arena *arena = &view->arena;
+    struct lineage noted;
+    if (!lineage_unpack(view->schema->lineage, arena, &noted, err))
+        return false;
+    for (size_t i = 0; i < noted.former_count; i++) {
+        struct table_name former = noted.formers[i].name;
+        if (naming_knows(past, former) ||
+            !naming_tells_apart(&viewpoint->output->rules, former, view->schema->name))
+            continue;
+        const struct era *era = history_find(viewpoint->history, former, sequence - 1);
+        struct lineage brought;
+        if (!lineage_unpack(era ? era->lineage : (struct span){0}, arena, &brought, err))
+            return false;
+        lineage_rename(&brought, former, false, arena);
+        lineage_succeed(&brought, past, arena);
+        *past = brought;
+    }
+    return true;
+}
+
 /* A table that is new, after another has gone, may be that one under a name with no rule. */
 static bool is_no_heir(struct view *view, const struct viewpoint *viewpoint, uint64_t sequence,
                        struct error *err)
@@ -79,10 +104,11 @@ static bool bind_rules(struct view *view, const struct viewpoint *viewpoint,
     if (view->shape)
         return true;
     struct error cause = *err;
-    return error_hint(err,
-                      "%s What an output sets outside its `rules` must fit all of its tables. To "
-                      "pass over older events, use \"tailrace replay\".",
-                      cause.hint);
+    return error_hint(err, "%s%s If only older events are so, \"tailrace replay\" can skip them.",
+                      cause.hint,
+                      rule_is_for_every_table(options.rules.items)
+                          ? " What an output sets outside its `rules` must fit all of its tables."
+                          : "");
 }
 
 static bool was_withheld(const struct view *view, const struct era *before, const size_t *origins,
@@ -152,6 +178,8 @@ static bool apply_rules(struct view *view, const struct viewpoint *viewpoint,
     if (is_rename(event))
         lineage_rename(&past, event->former, false, &view->arena);
     bool followed = follow_columns(&past, event, &view->arena);
+    if (!follow_copies(view, viewpoint, event->sequence, &past, err))
+        return false;
     view->hides = hides_any(&viewpoint->output->rules, name, &past);
 
     bool has_columns = view->schema->column_count > 0;

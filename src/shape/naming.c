@@ -1,7 +1,6 @@
 #include "shape/naming.h"
 
-/* Whether some rule matches `name` that does not match `other`. */
-static bool tells_apart(const struct rules *rules, struct table_name name, struct table_name other)
+bool naming_tells_apart(const struct rules *rules, struct table_name name, struct table_name other)
 {
     for (size_t i = 0; i < rules->count; i++)
         if (rule_matches(&rules->items[i], name) && !rule_matches(&rules->items[i], other))
@@ -14,7 +13,7 @@ void naming_bind(const struct rules *rules, struct table_name name, const struct
 {
     next->formers = arena_new(arena, past->former_count, sizeof *next->formers);
     for (size_t i = 0; i < past->former_count; i++)
-        if (tells_apart(rules, past->formers[i].name, name))
+        if (naming_tells_apart(rules, past->formers[i].name, name))
             next->formers[next->former_count++] = past->formers[i];
     struct rules fresh = {.items = arena_new(arena, rules->count, sizeof *fresh.items)};
     for (size_t i = 0; i <= next->former_count; i++) {
@@ -32,6 +31,23 @@ void naming_bind(const struct rules *rules, struct table_name name, const struct
         if (found.target && step.keeps_target)
             naming->target = found.target;
     }
+}
+
+bool naming_knows(const struct lineage *lineage, struct table_name former)
+{
+    for (size_t i = 0; i < lineage->former_count; i++)
+        if (table_name_equal(lineage->formers[i].name, former))
+            return true;
+    return false;
+}
+
+void naming_follow(const struct rules *rules, struct table_name name, const struct lineage *past,
+                   struct lineage *next)
+{
+    for (size_t i = 0; i < past->former_count; i++)
+        if (naming_tells_apart(rules, past->formers[i].name, name) &&
+            !naming_knows(next, past->formers[i].name))
+            next->formers[next->former_count++] = past->formers[i];
 }
 
 int64_t naming_history_keep_ms(const struct rules *rules, const struct table *table)

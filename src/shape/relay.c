@@ -230,7 +230,7 @@ static void on_rename(void *context, struct table_name from, struct table_name t
                       struct column_renames columns)
 {
     struct relay *relay = context;
-    renames_note_move(&relay->renames, relay->ledger, &relay->options->rules, from, to, columns);
+    renames_note_move(&relay->renames, relay->ledger, relay->options, from, to, columns);
 }
 
 static enum column_use on_column(void *context, uint64_t epoch, const char *name)

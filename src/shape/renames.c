@@ -27,16 +27,21 @@ static struct lineage read_lineage(struct ledger *ledger, struct table_name name
                : (struct lineage){.unseen = true};
 }
 
-void renames_note_move(struct renames *renames, struct ledger *ledger, const struct rules *rules,
-                       struct table_name from, struct table_name to, struct column_renames columns)
+void renames_note_move(struct renames *renames, struct ledger *ledger,
+                       const struct shape_options *options, struct table_name from,
+                       struct table_name to, struct column_renames columns)
 {
     struct arena arena = {0};
     struct lineage lineage = read_lineage(ledger, from, &arena);
     lineage_rename_columns(&lineage, columns);
+    const struct rules *rules = &options->rules;
     bool brings = lineage.unseen;
     for (size_t i = 0; i < rules->count; i++)
         brings |= binding_applies(&rules->items[i], from, &lineage) &&
                   (!rule_matches(&rules->items[i], to) || lineage.alias_count);
+    for (size_t i = 0; i < options->followed.count; i++)
+        brings |= binding_applies(&options->followed.items[i], from, &lineage) &&
+                  !rule_matches(&options->followed.items[i], to);
     if (brings && !table_name_equal(from, to)) {
         struct lineage replaced = read_lineage(ledger, to, &arena);
         lineage_rename(&lineage, from, false, &arena);

@@ -15,8 +15,9 @@ void renames_note(struct renames *renames, struct table_name name, uint64_t epoc
 
 /* A table takes its rules along to its columns' new names, and to its own if that is another.
  * The rules of that name stand too. */
-void renames_note_move(struct renames *renames, struct ledger *ledger, const struct rules *rules,
-                       struct table_name from, struct table_name to, struct column_renames columns);
+void renames_note_move(struct renames *renames, struct ledger *ledger,
+                       const struct shape_options *options, struct table_name from,
+                       struct table_name to, struct column_renames columns);
 
 /* Announces the tables that came during a gap, and notes that they did. */
 MUST_CHECK bool renames_note_gap(struct renames *renames, struct ledger *ledger,

@@ -5,13 +5,24 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "shape/mask.h"
+#include "shape/naming.h"
 #include "shape/present.h"
 #include "shape/text.h"
 
 bool shape_options_are_plain(const struct shape_options *options)
 {
-    return !options->rules.count && strcmp(options->schema, "{db}") == 0 && !options->lower &&
-           !options->booleans && !options->committed_at;
+    return !options->rules.count && !options->followed.count &&
+           strcmp(options->schema, "{db}") == 0 && !options->lower && !options->booleans &&
+           !options->committed_at;
+}
+
+static bool bind_all(struct shape *shape, const struct shape_options *options,
+                     const struct lineage *past, struct error *err)
+{
+    if (!binding_make(&options->rules, shape->raw, past, &shape->arena, &shape->binding, err))
+        return false;
+    naming_follow(&options->followed, shape->raw->name, past, &shape->binding.lineage);
+    return true;
 }
 
 struct shape *shape_new(const struct shape_options *options, struct schema *raw,
@@ -22,8 +33,7 @@ struct shape *shape_new(const struct shape_options *options, struct schema *raw,
     struct lineage own;
     shape->raw = schema_hold(raw);
     if (!lineage_unpack(lineage_pack(past, arena), arena, &own, err) ||
-        !binding_make(&options->rules, raw, &own, arena, &shape->binding, err) ||
-        !present(shape, options, err)) {
+        !bind_all(shape, options, &own, err) || !present(shape, options, err)) {
         shape_free(shape);
         return NULL;
     }

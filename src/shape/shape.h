@@ -7,6 +7,8 @@
 /* Borrowed for as long as any shape lives. */
 struct shape_options {
     struct rules rules;
+    struct rules
+        followed;  /* are applied later, and need their tables' former names in the lineage */
     bool has_file; /* flags and variables alone can give no rules */
     struct span mask_key;
     const char *stream;

@@ -64,6 +64,29 @@ def test_each_output_gets_its_own_view_through_renames_restarts_and_replays(lab,
     assert 'Did you mean "crm"' in agent.run("replay", "cmr", "--from", "start", expect=2).stderr
 
 
+def test_a_rule_follows_a_table_through_renames_that_cost_a_copy(lab, source):
+    source.sql(CUSTOMERS)
+    source.sql("INSERT INTO app.customers VALUES (1, 'a@x', 987654, 'DE')")
+    with Receiver() as crm:
+        rules = 'rules = ({ table = "app.customers"; exclude = [ "credit_score" ]; });'
+        agent = JournalAgent(
+            lab, source, settings=outputs(crm.output("crm", rules)), with_warehouse=False
+        )
+        agent.catch_up()
+        source.sql("CREATE TABLE app.fresh LIKE app.customers")
+        source.sql("RENAME TABLE app.customers TO app.old, app.fresh TO app.customers")
+        source.sql("ALTER TABLE app.old MODIFY id CHAR(5), RENAME TO app.older")
+        agent.catch_up()
+        assert changes(e for e in crm.events if e["table"] == "app.older" and e["op"] == "r") == [
+            ("r", None, {"id": "1", "email": "a@x", "country": "DE"})
+        ]
+
+        source.sql("ALTER TABLE app.older CHANGE credit_score rating CHAR(9)")
+        stderr = agent.run("run", "--until-caught-up", expect=1).stderr
+        assert 'names column "credit_score"' in stderr
+        assert not any(b"987654" in request.body for request in crm.requests)
+
+
 def test_a_dead_output_delays_nobody_and_catches_up_while_the_stream_is_paused(lab, source):
     source.sql("CREATE TABLE app.t (id INT PRIMARY KEY, n INT)")
     source.sql("INSERT INTO app.t VALUES (1, 0)")
