@@ -48,6 +48,21 @@ static bool find_journal(const char *dir, uint64_t id, struct arena *arena, bool
     return true;
 }
 
+/* A copy that is published or abandoned lies there until the agent's next sweep, with old values
+ * under old names. One that began after the checkpoint was read has a higher epoch. */
+static bool erase_spent_copies(const char *dir, const struct checkpoint *checkpoint,
+                               struct arena *arena, struct error *err)
+{
+    uint64_t *kept = arena_new(arena, checkpoint->table_count, sizeof *kept);
+    size_t count = 0;
+    for (size_t i = 0; i < checkpoint->table_count; i++) {
+        const struct table *table = checkpoint->tables[i];
+        if (table->state == TABLE_COPYING && !table->copy.parked_only)
+            kept[count++] = table->epoch;
+    }
+    return journal_erase_copies(dir, kept, count, checkpoint->last_id, err);
+}
+
 /* The journal's rows count as the sink's own do, which is all there is to go by if it keeps none.
  */
 static bool is_live(const struct forgetting *result, const struct sighting *seen)
@@ -90,7 +105,8 @@ bool forget_journal(const char *dir, const struct checkpoint *checkpoint, struct
                                   .recipients = out->recipients,
                                   .recipient_count = out->recipient_count}};
     struct erase_counts counts = {0};
-    bool ok = erase(dir, &pass, result, &counts, err);
+    bool ok =
+        erase_spent_copies(dir, checkpoint, arena, err) && erase(dir, &pass, result, &counts, err);
     result->removed[PLACE_JOURNAL] = counts.events;
     result->removed[PLACE_STAGED] = counts.staged;
     out->stripped = counts.stripped;

@@ -7,6 +7,7 @@
 
 #include "journal/guard.h"
 #include "journal/scan.h"
+#include "journal/stage.h"
 
 enum {
     PATCH_BYTES = 8 << 20,
@@ -248,4 +249,15 @@ bool journal_erase(const char *dir, erase_judge *judge, void *context, struct er
     *err = erasure.damage;
     error_detail(err, "The rest of that file could not be searched. All others were.");
     return error_hint(err, "Restore the file from a backup or delete it, and try again.");
+}
+
+bool journal_erase_copies(const char *dir, const uint64_t *kept, size_t kept_count,
+                          uint64_t highest, struct error *err)
+{
+    struct folder folder;
+    if (!folder_open(&folder, dir, err))
+        return false;
+    bool ok = stage_remove(&folder, kept, kept_count, highest, err) && folder_sync(&folder, err);
+    folder_close(&folder);
+    return ok;
 }

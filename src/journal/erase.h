@@ -27,3 +27,8 @@ struct erase_counts {
  * reach what a reader has read already. A folder with no journal has nothing to erase. */
 MUST_CHECK bool journal_erase(const char *dir, erase_judge *judge, void *context,
                               struct erase_counts *out, struct error *err);
+
+/* Removes the staged rows of every epoch up to `highest` but those kept, ahead of the writer's
+ * sweep. */
+MUST_CHECK bool journal_erase_copies(const char *dir, const uint64_t *kept, size_t kept_count,
+                                     uint64_t highest, struct error *err);

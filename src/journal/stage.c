@@ -228,18 +228,26 @@ bool stage_finish(struct journal *journal, uint64_t epoch, struct error *err)
     return ok || stage_fail(err);
 }
 
+bool stage_remove(const struct folder *folder, const uint64_t *kept, size_t kept_count,
+                  uint64_t highest, struct error *err)
+{
+    struct arena arena = {0};
+    struct file guard = {0};
+    struct file_names names;
+    bool ok = folder_list(folder, STAGE_PREFIX, "", &arena, &names, err);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        uint64_t epoch = strtoull(names.items[i] + strlen(STAGE_PREFIX), NULL, 10);
+        if (is_staged(names.items[i]) && epoch <= highest && !contains(kept, kept_count, epoch))
+            ok = remove_guarded(folder, &guard, names.items[i], err);
+    }
+    file_close(&guard);
+    arena_free(&arena);
+    return ok;
+}
+
 bool stage_sweep(struct journal_writer *writer, const uint64_t *epochs, size_t epoch_count,
                  struct error *err)
 {
-    struct file guard = {0};
-    struct file_names names;
-    arena_reset(&writer->arena);
-    bool ok = folder_list(&writer->folder, STAGE_PREFIX, "", &writer->arena, &names, err);
-    for (size_t i = 0; ok && i < names.count; i++) {
-        uint64_t epoch = strtoull(names.items[i] + strlen(STAGE_PREFIX), NULL, 10);
-        if (is_staged(names.items[i]) && !contains(epochs, epoch_count, epoch))
-            ok = remove_guarded(&writer->folder, &guard, names.items[i], err);
-    }
-    file_close(&guard);
-    return ok || writer_fail(writer, err);
+    return stage_remove(&writer->folder, epochs, epoch_count, UINT64_MAX, err) ||
+           writer_fail(writer, err);
 }

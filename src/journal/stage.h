@@ -21,6 +21,10 @@ bool stage_finish(struct journal *journal, uint64_t epoch, struct error *err);
 bool stage_sweep(struct journal_writer *writer, const uint64_t *epochs, size_t epoch_count,
                  struct error *err);
 
+/* Removes the files of every epoch up to `highest` but those kept. */
+MUST_CHECK bool stage_remove(const struct folder *folder, const uint64_t *kept, size_t kept_count,
+                             uint64_t highest, struct error *err);
+
 /* adopt.c */
 bool stage_adopt(struct journal_writer *writer, uint64_t epoch, const struct event *pattern,
                  staged_editor *edit, void *context, uint64_t *next, bool *done, struct error *err);
