@@ -9,6 +9,7 @@ from functools import partial
 
 from . import sysbench
 from .contents import Contents
+from .journal import CAPTURE, JOURNALED, Journaled
 from .measure import catch_up
 from .merge import Merge
 from .reader import NOTE, READER, Reader
@@ -64,15 +65,24 @@ def run(bench: Bench) -> Result:
     """sysbench's own, which the peers take too."""
     tables = sysbench.Sysbench(bench.lab, bench.source, bench.scale)
     count = bench.scaled(sysbench.TRANSACTIONS)
+    changes = count * sysbench.CHANGES_PER_TRANSACTION
+    events = len(sysbench.TABLES) * tables.table_rows + changes
     notes: list[str] = []
     with bench.open_peers(tables, bench.peers, notes) as peers:
         for peer in peers.values():
             peer.mark()
+        journals = {
+            JOURNALED: Journaled(bench, with_warehouse=True),
+            CAPTURE: Journaled(bench, with_warehouse=False),
+        }
+        for journal in journals.values():
+            journal.mark()
         reader = Reader(bench)
         backlog = Backlog(bench, sysbench.TABLES, partial(tables.write, count))
         notes += [backlog.psql.note(), NOTE]
-        others = {name: lambda p=peer: figures(p.backlog()) for name, peer in peers.items()}
+        check = backlog.contents.check
+        others = {name: partial(each.time, events, check) for name, each in journals.items()}
+        others |= {name: lambda p=peer: figures(p.backlog()) for name, peer in peers.items()}
         runs = bench.race(backlog.contenders() | {READER: partial(reader.read, count)} | others)
-    changes = count * sysbench.CHANGES_PER_TRANSACTION
     title = f"{count:,} sysbench transactions ({changes:,} changes)"
     return Result(title, changes, runs, notes, backlog.profile())

@@ -44,7 +44,7 @@ def panels(results: targets.Results) -> Iterator[Panel]:
     for workload in ("backlog", "snapshot"):
         if result := results.get(workload):
             times = sorted((median(r["seconds"] for r in rs), n) for n, rs in result.runs.items())
-            bars = [Bar(n, s, f"{s:.1f} s", OURS if n == TAILRACE else THEIRS) for s, n in times]
+            bars = [Bar(n, s, f"{s:.1f} s", OURS if TAILRACE in n else THEIRS) for s, n in times]
             yield Panel(f"Time for the {workload} of {result.title}", bars)
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from lab.mysql import PASSWORD
 
+from .journal import JOURNALED, Journaled
 from .measure import Measurement, catch_up, measure, psql
 from .peers import SNAPSHOT_PEERS
 from .sysbench import COLUMNS, TABLES, Sysbench
@@ -48,12 +49,12 @@ def run(bench: Bench) -> Result:
     check = partial(sysbench.check, wanted=sysbench.source_digests())
     jobs = {BASELINE: partial(pipe, bench), TAILRACE: partial(catch_up, bench.lab, bench.source)}
     contenders = {name: partial(bench.time, None, job, check) for name, job in jobs.items()}
+    rows = len(TABLES) * sysbench.table_rows
+    contenders[JOURNALED] = partial(Journaled(bench, with_warehouse=True).time, rows, check)
     notes = ["psql: `mysql --quick | psql COPY`, then the primary key; two tables at a time."]
     able = {name: kind for name, kind in bench.peers.items() if name in SNAPSHOT_PEERS}
     with bench.open_peers(sysbench, able, notes) as peers:
         contenders |= {name: lambda p=peer: figures(p.snapshot()) for name, peer in peers.items()}
         runs = bench.race(contenders)
     title = f"{len(TABLES)} tables of {sysbench.table_rows:,} rows"
-    return Result(
-        title, len(TABLES) * sysbench.table_rows, runs, notes, bench.profile(None, jobs[TAILRACE])
-    )
+    return Result(title, rows, runs, notes, bench.profile(None, jobs[TAILRACE]))

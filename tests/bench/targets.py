@@ -7,6 +7,7 @@ from statistics import median
 from .backlog import COPY_ALONE
 from .cascades import UPDATES
 from .idle import FEW_TABLES, MANY_TABLES
+from .journal import CAPTURE, JOURNALED
 from .latency import RATE, SOURCE_FLOOR, WAREHOUSE_FLOOR
 from .reader import READER
 from .tenfold import LARGE_BASELINE, LARGE_TAILRACE
@@ -15,7 +16,7 @@ from .workload import BASELINE, TAILRACE, Figures, Result
 Results = Mapping[str, Result]
 Values = Callable[[Results], list[float]]  # one for each run; KeyError if it was not measured
 
-AGENTS = {TAILRACE, LARGE_TAILRACE, UPDATES, FEW_TABLES, MANY_TABLES}
+AGENTS = {TAILRACE, JOURNALED, CAPTURE, LARGE_TAILRACE, UPDATES, FEW_TABLES, MANY_TABLES}
 AGAINST_PSQL = 1.25
 
 
@@ -98,6 +99,20 @@ MEASURES = [
     faster("Backlog: speed against a MySQL replica", "replica"),
     faster("Snapshot: speed against Debezium into PostgreSQL", "debezium", workload="snapshot"),
     faster("Snapshot: speed against pg_chameleon", "pg_chameleon", workload="snapshot"),
+    Measure("Backlog: time with a journal", ratio("backlog", JOURNALED, TAILRACE), limit=1.15),
+    Measure("Snapshot: time with a journal", ratio("snapshot", JOURNALED, TAILRACE), limit=1.15),
+    Measure(
+        "Journal alone: time against only reading the binlog",
+        ratio("backlog", CAPTURE, READER),
+        limit=2,
+    ),
+    Measure(
+        "Journal alone: speed against Debezium's capture alone",
+        ratio("backlog", "debezium-capture", CAPTURE),
+        "{:.1f}x",
+        5,
+        at_least=True,
+    ),
     Measure(
         "Agent CPU against only reading the binlog",
         ratio("backlog", TAILRACE, READER, "cpu_seconds"),
