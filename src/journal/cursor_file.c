@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/utf8.h"
 #include "journal/frame.h"
 
@@ -38,7 +39,7 @@ static bool read_place(const struct file *file, uint64_t offset, struct place *o
         out->delivered = fields_unsigned(&slot.fields, INT64_MAX - 1);
         out->move = fields_unsigned(&slot.fields, INT64_MAX);
     }
-    if (!slot.ok)
+    if (!ok || !slot.ok)
         *out = (struct place){0};
     slot_free(&slot);
     return ok || err->kind == ERROR_MISSING || err->kind == ERROR_DATA;
@@ -106,6 +107,23 @@ bool cursor_file_set_trouble(const struct file *file, const char *text, struct e
     msgpack_pack_array(&packer, 1);
     pack_text(&packer, text ? shortened : NULL);
     return slot_write(file, TROUBLE_AT, &frame, err);
+}
+
+bool cursor_file_mend(const struct file *file, struct error *err)
+{
+    static const uint8_t blank[FRAME_PREFIX_BYTES];
+    for (uint64_t at = SENDER_AT; at <= TROUBLE_AT; at += SLOT_BYTES) {
+        struct slot slot;
+        bool ok = slot_read(&slot, file, at, at == TROUBLE_AT ? TROUBLE_BYTES : SLOT_BYTES, err);
+        slot_free(&slot);
+        if (ok || err->kind != ERROR_DATA)
+            continue;
+        if (at != TROUBLE_AT)
+            log_warn("%s; its output may send the events that are kept again", err->message);
+        if (!file_write(file, at, (struct span){blank, sizeof blank}, err))
+            return false;
+    }
+    return true;
 }
 
 bool cursor_file_report(const struct file *file, const struct head *head, uint64_t last,

@@ -31,6 +31,9 @@ MUST_CHECK bool cursor_file_set_trouble(const struct file *file, const char *tex
 MUST_CHECK bool cursor_file_move(const struct file *file, uint64_t journal_id, uint64_t delivered,
                                  struct error *err);
 
+/* Blanks each damaged slot, with a warning. Hold the guard. */
+MUST_CHECK bool cursor_file_mend(const struct file *file, struct error *err);
+
 /* Fills all but the name, pending_bytes and pending_since_us, for a journal that ends at `last`. */
 MUST_CHECK bool cursor_file_report(const struct file *file, const struct head *head, uint64_t last,
                                    struct arena *arena, struct output_state *out,

@@ -100,6 +100,23 @@ static bool check_owner(const struct folder *folder, const char *stream, bool *i
     return ok;
 }
 
+/* Files that only share a name with the journal's must not be overwritten. */
+static bool check_vacant(const struct folder *folder, struct error *err)
+{
+    static const char *const names[] = {FILE_HEAD, FILE_PATCH};
+    struct head head;
+    struct stat facts;
+    if (head_read(folder, &head, err))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (fstatat(folder->fd, names[i], &facts, 0) == 0 && facts.st_size > 0) {
+            error_set(err, ERROR_SETUP, "%s/%s is not a journal's file", folder->path, names[i]);
+            return error_hint(err, "Give journal.dir a folder of its own.");
+        }
+    }
+    return true;
+}
+
 static bool write_owner(const struct folder *folder, const char *stream, struct error *err)
 {
     struct file file;
@@ -123,7 +140,8 @@ bool journal_claim(const char *dir, const char *stream, struct error *err)
          (err->kind == ERROR_MISSING && make_folder(dir, err) && folder_open(&folder, dir, err))) &&
         check_owner(&folder, stream, &is_owned, err);
     if (ok && !is_owned)
-        ok = guard_take(&guard, &folder, err) && check_owner(&folder, stream, &is_owned, err) &&
+        ok = check_vacant(&folder, err) && guard_take(&guard, &folder, err) &&
+             check_owner(&folder, stream, &is_owned, err) &&
              (is_owned || write_owner(&folder, stream, err));
     file_close(&guard);
     folder_close(&folder);

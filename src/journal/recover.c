@@ -229,7 +229,8 @@ static bool settle_outputs(const struct recovery *recovery, struct error *err)
     const struct head *head = &writer->head;
     for (size_t i = 0; i < writer->options->output_count; i++) {
         struct place place;
-        if (!cursor_file_read(&writer->cursors[i], head, &place, NULL, err))
+        if (!cursor_file_mend(&writer->cursors[i], err) ||
+            !cursor_file_read(&writer->cursors[i], head, &place, NULL, err))
             return false;
         if ((place.delivered > head->end.last ||
              (recovery->skips_lost && place.delivered < head->end.last)) &&

@@ -98,6 +98,10 @@ static void a_move_wins_over_a_running_sender(void **state)
     journal_cursor_set_trouble(cursor, NULL);
     assert_null(commit().outputs[0].error);
     journal_cursor_close(cursor);
+
+    flip(path_of("output-slow.cursor"), 512 + 14);
+    assert_ok(restart(false));
+    assert_int_equal(commit().outputs[0].delivered, 0);
 }
 
 static void a_stuck_output_keeps_its_waypoint(void **state)

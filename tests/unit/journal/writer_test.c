@@ -203,6 +203,14 @@ static void a_missing_journal_is_refused(void **state)
     assert_refused(false, ERROR_GAP, "replaced");
 }
 
+static void a_folder_with_other_files_is_refused(void **state)
+{
+    FILE *notes = fopen(path_of(FILE_PATCH), "w");
+    assert_true(fputs("someone's notes", notes) >= 0 && fclose(notes) == 0);
+    assert_refused(restart(false), ERROR_SETUP, "is not a journal's file");
+    assert_int_equal(unlink(path_of(FILE_PATCH)), 0);
+}
+
 static void delivered_events_may_be_missing(void **state)
 {
     rig.options.output_count = 2;
@@ -285,6 +293,7 @@ int main(void)
         cmocka_unit_test(starts_are_parsed),
         RIG_TEST(all_damage_is_named),
         RIG_TEST(a_missing_journal_is_refused),
+        RIG_TEST(a_folder_with_other_files_is_refused),
         RIG_TEST(delivered_events_may_be_missing),
         RIG_TEST(confirmed_events_outlive_their_mark_and_head),
         RIG_TEST(a_failed_write_loses_nothing_that_was_marked),
