@@ -124,7 +124,7 @@ static bool check_keys(const struct reading *reading, struct error *err)
         struct nearest nearest = {.typed = config_setting_name(node)};
         for (size_t j = 0; j < output_key_count; j++)
             nearest_offer(&nearest, output_keys[j].setting.name);
-        if (strcmp(nearest.best, nearest.typed) == 0)
+        if (nearest.best && strcmp(nearest.best, nearest.typed) == 0)
             continue;
         for (size_t j = 0; j < COUNT_OF(synonyms); j++)
             nearest_offer_as(&nearest, synonyms[j][0], synonyms[j][1]);

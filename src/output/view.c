@@ -75,6 +75,24 @@ static bool follow_copies(struct view *view, const struct viewpoint *viewpoint, 
     return true;
 }
 
+/* After a replay: a rule may have been given the name that the table is yet to get. */
+static bool follow_ahead(struct view *view, const struct viewpoint *viewpoint, uint64_t sequence,
+                         struct lineage *past, struct error *err)
+{
+    struct table_name name = view->schema->name;
+    size_t at = 0;
+    for (const struct era *era; (era = history_next(viewpoint->history, UINT64_MAX, &at));) {
+        for (; era && era->since > sequence; era = era->earlier) {
+            struct lineage later;
+            if (!lineage_unpack(era->lineage, &view->arena, &later, err))
+                return false;
+            if (naming_knows(&later, name) && !table_name_equal(era->name, name))
+                lineage_rename(past, era->name, false, &view->arena);
+        }
+    }
+    return true;
+}
+
 /* A table that is new, after another has gone, may be that one under a name with no rule. */
 static bool is_no_heir(struct view *view, const struct viewpoint *viewpoint, uint64_t sequence,
                        struct error *err)
@@ -142,16 +160,20 @@ static const size_t *show_origins(struct view *view, const struct era *before,
     return shown;
 }
 
+/* With all of the table's other names, also those that today's rules do not need. */
 static void remember(struct view *view, struct history *history, const struct event *event,
-                     const struct lineage *lineage)
+                     const struct lineage *past)
 {
-    size_t count = view->shape && lineage->alias_count ? view->schema->column_count : 0;
+    struct lineage lineage = view->shape ? view->shape->binding.lineage : *past;
+    lineage.formers = past->formers;
+    lineage.former_count = past->former_count;
+    size_t count = view->shape && lineage.alias_count ? view->schema->column_count : 0;
     uint8_t *withheld = arena_new(&view->arena, count, 1);
     for (size_t i = 0; i < count; i++)
         withheld[i] = view->shape->places[i] == SHAPE_NOWHERE;
     history_note(history, &(struct era){.name = view->schema->name,
                                         .since = event->sequence,
-                                        .lineage = lineage_pack(lineage, &view->arena),
+                                        .lineage = lineage_pack(&lineage, &view->arena),
                                         .withheld = {withheld, count},
                                         .gone = event->notice == NOTICE_DROPPED});
 }
@@ -178,7 +200,8 @@ static bool apply_rules(struct view *view, const struct viewpoint *viewpoint,
     if (is_rename(event))
         lineage_rename(&past, event->former, false, &view->arena);
     bool followed = follow_columns(&past, event, &view->arena);
-    if (!follow_copies(view, viewpoint, event->sequence, &past, err))
+    if (!follow_copies(view, viewpoint, event->sequence, &past, err) ||
+        !follow_ahead(view, viewpoint, event->sequence, &past, err))
         return false;
     view->hides = hides_any(&viewpoint->output->rules, name, &past);
 
@@ -192,8 +215,7 @@ static bool apply_rules(struct view *view, const struct viewpoint *viewpoint,
         view->shape = NULL;
     }
     if (view->shape || before || is_rename(event))
-        remember(view, viewpoint->history, event,
-                 view->shape ? &view->shape->binding.lineage : &past);
+        remember(view, viewpoint->history, event, &past);
     if (view->shape && event->op == EVENT_SCHEMA && event->origins)
         view->origins = show_origins(view, before, event->origins);
     return fits;

@@ -31,12 +31,17 @@ static void restart(uint64_t journal_id, uint64_t passed)
     sequence = passed;
 }
 
-static void configure(const char *keys)
+static void reconfigure(const char *keys)
 {
     const char *form = "journal = { dir = \"j\"; }; outputs = ({ name = \"o\"; url = \"http://h\";";
     output = load(arena_printf(&arena, "%s %s });", form, keys), 0, &err)->outputs.items;
-    history_free(&history);
     restart(1, 0);
+}
+
+static void configure(const char *keys)
+{
+    history_free(&history);
+    reconfigure(keys);
 }
 
 /* Each letter names a column of integers, and the first is the key. */
@@ -178,6 +183,17 @@ static void renames_keep_rules_across_restarts_and_replays(void **state)
     assert_string_equal(change(table("u", "kvs"), NULL, "123"), "c - k1v2");
 }
 
+static void a_rule_with_the_new_name_covers_a_replay_of_the_old(void **state)
+{
+    configure("rules = ({ table = \"db.t\"; exclude = \"s\"; });");
+    for (int i = 0; i < 3; i++) {
+        assert_string_equal(change(table("t", "ksv"), NULL, "123"), "c - k1v3");
+        assert_string_equal(alter("t", table("u", "ksv"), (size_t[]){0, 1, 2}, NULL), "s - -");
+        assert_string_equal(change(table("u", "ksv"), NULL, "123"), "c - k1v3");
+        reconfigure("rules = ({ table = \"db.u\"; exclude = \"s\"; });");
+    }
+}
+
 static void a_rename_is_followed_though_it_is_not_sent(void **state)
 {
     configure("ops = \"d\"; exclude = \"s\";");
@@ -232,6 +248,7 @@ int main(void)
         cmocka_unit_test(rows_enter_and_leave_the_filter_without_showing_its_outside),
         cmocka_unit_test(rules_that_do_not_fit_hold_only_what_is_due),
         cmocka_unit_test(renames_keep_rules_across_restarts_and_replays),
+        cmocka_unit_test(a_rule_with_the_new_name_covers_a_replay_of_the_old),
         cmocka_unit_test(a_rename_is_followed_though_it_is_not_sent),
         cmocka_unit_test(a_rename_that_the_journal_does_not_show_holds_the_output),
         cmocka_unit_test(notices_show_nothing_hidden),
