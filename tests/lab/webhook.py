@@ -7,6 +7,7 @@ import hmac
 import json
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from email.message import Message
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -58,6 +59,10 @@ class Server:
                 self.wfile.write(body)
 
             do_GET = do_POST
+
+            def handle(self) -> None:
+                with suppress(ConnectionError):  # the agent was stopped or killed
+                    super().handle()
 
             def log_message(self, *_: object) -> None:
                 """Quiet."""

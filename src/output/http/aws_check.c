@@ -5,10 +5,6 @@
 #include "output/http/aws_session.h"
 #include "output/http/finding.h"
 
-enum {
-    SNS_DEFAULT_BYTES = 256 * 1024,
-};
-
 static enum finding_status ask(struct aws_session *session, struct http_call *call,
                                struct stop *stop, struct error *err)
 {
@@ -31,9 +27,12 @@ static enum finding_status ask(struct aws_session *session, struct http_call *ca
         return FINDING_WARN;
     }
     uint64_t limit = reply.max_message_bytes;
-    if (!limit && service == &aws_sns)
-        limit = SNS_DEFAULT_BYTES;
-    if (!limit || output->max_event_bytes <= limit)
+    if (!limit) {
+        error_set(err, ERROR_SETUP, "the reply does not describe a %s", service->noun);
+        error_hint(err, "Check the output's endpoint, and any proxy on the way.");
+        return FINDING_WARN;
+    }
+    if (output->max_event_bytes <= limit)
         return FINDING_PASS;
     error_set(err, ERROR_SETUP, "%s %s takes only %" PRIu64 " bytes a message", service->noun,
               output->arn.resource, limit);

@@ -12,7 +12,6 @@
 enum {
     MAX_MESSAGES = 1000,
     MAX_BYTES = 8 << 20,
-    BATCH_BYTES = 256 * 1024, /* what a topic takes as it is made; a larger message goes alone */
     FIRST_PAUSE_MS = 20,
     MAX_SETBACKS = 8, /* in a row; the pauses between them add up to 2.5 s at most */
 };
@@ -29,7 +28,7 @@ struct aws_publisher {
     struct aws_session session;
     struct batch *batches; /* as many as the output's concurrency */
     struct aws_entry entries[AWS_BATCH_ENTRIES];
-    size_t batch_bytes;
+    size_t batch_bytes; /* a larger message goes alone */
 };
 
 /* One call of `send`. */
@@ -150,6 +149,8 @@ static void finish(struct sending *sending, struct batch *batch)
                                   &reply.entries[i].fault, &err);
         }
     }
+    if (!answered && cause == AWS_BATCH_TOO_LONG && batch->count == 1)
+        explain_entry(sending, &sending->messages[batch->indexes[0]], &reply.fault, &err);
     if (!whole && !sending->failed && !may_retry(sending, batch, cause)) {
         sending->failed = true;
         *sending->err = err;
@@ -199,7 +200,7 @@ static struct publisher *aws_open(const struct output *output, const char *strea
         return NULL;
     }
     aws->batches = mem_new(output->concurrency, sizeof *aws->batches);
-    aws->batch_bytes = BATCH_BYTES;
+    aws->batch_bytes = AWS_TOPIC_BYTES;
     return (void *)aws;
 }
 

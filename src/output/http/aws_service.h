@@ -5,6 +5,7 @@
 
 enum {
     AWS_BATCH_ENTRIES = 10,
+    AWS_TOPIC_BYTES = 256 * 1024, /* what a new topic takes, in a message and in a batch */
     AWS_CODE_SIZE = 80,
 };
 

@@ -6,10 +6,16 @@
 #include "base/mem.h"
 #include "output/http/aws_service.h"
 
+/* A space is "+", as botocore sends it: moto encodes the form again to check its signature. */
 static void add_escaped(struct buffer *out, const char *text)
 {
     char *escaped = mem_check(curl_easy_escape(NULL, text, 0));
-    buffer_add_text(out, escaped);
+    const char *rest = escaped;
+    for (const char *space; (space = strstr(rest, "%20")); rest = space + strlen("%20")) {
+        buffer_add(out, rest, (size_t)(space - rest));
+        buffer_add_byte(out, '+');
+    }
+    buffer_add_text(out, rest);
     curl_free(escaped);
 }
 
@@ -109,6 +115,8 @@ static void read_reply(const char *text, struct aws_reply *reply)
     read_fault(element(xml, "Error"), &reply->fault);
     read_verdicts(element(xml, "Successful"), true, reply);
     read_verdicts(element(xml, "Failed"), false, reply);
+    if (element(xml, "Attributes").bytes)
+        reply->max_message_bytes = AWS_TOPIC_BYTES;
     for (struct span entry; (entry = take_element(&xml, "entry")).bytes;) {
         struct span value = element(entry, "value");
         if (value.bytes && has(entry, "key", "MaximumMessageSize"))
