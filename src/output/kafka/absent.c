@@ -3,8 +3,8 @@
 
 bool kafka_validate(const struct output *output, struct error *err)
 {
-    error_set(err, ERROR_USAGE, "output \"%s\" needs Kafka, which this build leaves out",
-              output->name);
+    (void)output;
+    error_set(err, ERROR_USAGE, "this build of tailrace leaves out Kafka");
     return error_hint(err, "Install librdkafka, and build tailrace again without --without-kafka.");
 }
 

@@ -65,7 +65,7 @@ bool kafka_validate(const struct output *output, struct error *err)
     rd_kafka_conf_t *conf =
         topic_validate(output->topic, err) ? properties_make(output, err) : NULL;
     if (!conf)
-        return error_context(err, "output \"%s\"", output->name);
+        return false;
     rd_kafka_conf_destroy(conf);
     return true;
 }
