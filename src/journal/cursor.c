@@ -72,7 +72,7 @@ static bool is_attached(const struct journal_cursor *cursor)
     struct file_facts facts;
     struct error ignored;
     return file_is_open(&cursor->file) && file_examine(&cursor->file, &facts, &ignored) &&
-           facts.links > 0;
+           facts.links > 0 && folder_is_in_place(cursor->file.folder);
 }
 
 struct journal_reader *journal_cursor_read(struct journal_cursor *cursor, struct error *err)

@@ -48,6 +48,14 @@ void folder_close(struct folder *folder)
     *folder = (struct folder){0};
 }
 
+bool folder_is_in_place(const struct folder *folder)
+{
+    struct stat held;
+    struct stat named;
+    return fstat(folder->fd, &held) == 0 && stat(folder->path, &named) == 0 &&
+           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
 static bool has_ends(const char *name, const char *prefix, const char *suffix)
 {
     size_t size = strlen(name);

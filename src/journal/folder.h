@@ -47,6 +47,9 @@ struct file_names {
 MUST_CHECK bool folder_open(struct folder *folder, const char *path, struct error *err);
 void folder_close(struct folder *folder);
 
+/* False once its path leads elsewhere or nowhere, though its files can still be used. */
+bool folder_is_in_place(const struct folder *folder);
+
 /* Sorted. */
 MUST_CHECK bool folder_list(const struct folder *folder, const char *prefix, const char *suffix,
                             struct arena *arena, struct file_names *out, struct error *err);

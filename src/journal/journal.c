@@ -26,6 +26,7 @@ static const struct journal_ops ops = {
     .free = journal_free,
     .open = writer_open,
     .close = writer_close,
+    .has_failed = writer_has_failed,
     .append = writer_append,
     .sync = writer_sync,
     .confirm = writer_confirm,

@@ -39,7 +39,7 @@ static bool refresh(struct journal_reader *reader, struct error *err)
     bool ok = head_read(&reader->folder, &now, err);
     if (!ok && err->kind != ERROR_MISSING)
         return false;
-    if (!ok || now.id != reader->head.id) {
+    if (!ok || now.id != reader->head.id || !folder_is_in_place(&reader->folder)) {
         error_set(err, ERROR_GAP, "the journal in %s was %s while it was read", reader->folder.path,
                   ok ? "replaced" : "removed");
         return error_hint(err, "Read the stream's new journal from its start.");

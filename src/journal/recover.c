@@ -1,4 +1,5 @@
 /* Reconciles the folder with the checkpoint's mark, when a writer opens. */
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/random.h>
@@ -68,6 +69,7 @@ static const char *find_lagging(const struct recovery *recovery, uint64_t sequen
         struct error ignored;
         bool is_stored = false;
         bool passed =
+            file_is_open(&writer->cursors[i]) &&
             cursor_file_read(&writer->cursors[i], &writer->head, &place, &is_stored, &ignored) &&
             is_stored && place.delivered >= sequence;
         for (size_t j = 0; j < recovery->state.output_count; j++)
@@ -80,16 +82,26 @@ static const char *find_lagging(const struct recovery *recovery, uint64_t sequen
 }
 
 /* `err` says what is missing, which ends at this sequence. */
-static bool accept_loss(const struct recovery *recovery, uint64_t sequence, struct error *err)
+static bool check_delivered(const struct recovery *recovery, uint64_t sequence, struct error *err)
 {
     const char *lagging = find_lagging(recovery, sequence);
-    if (lagging) {
-        error_detail(err, "Output \"%s\" has not delivered those events.", lagging);
-        return refuse(err);
-    }
+    if (!lagging)
+        return true;
+    error_detail(err, "Output \"%s\" has not delivered those events.", lagging);
+    return refuse(err);
+}
+
+/* With no outputs, nobody knows how far those who use `tail` have got. */
+static bool check_end_delivered(const struct recovery *recovery, uint64_t last, struct error *err)
+{
+    return recovery->writer->options->output_count ? check_delivered(recovery, last, err)
+                                                   : refuse(err);
+}
+
+static void note_harmless_loss(struct error *err)
+{
     error_detail(err, "No output still needs those events.");
     log_failure(LOG_LEVEL_WARN, NULL, err);
-    return true;
 }
 
 static bool check_end(struct recovery *recovery, struct error *err)
@@ -118,11 +130,9 @@ static bool check_end(struct recovery *recovery, struct error *err)
     } else {
         return true;
     }
-    /* Nobody knows how far those who use `tail` have got. */
-    if (!writer->options->output_count)
-        return refuse(err);
-    if (!accept_loss(recovery, head->end.last, err))
+    if (!check_end_delivered(recovery, head->end.last, err))
         return false;
+    note_harmless_loss(err);
     head->first = head->end.last + 1;
     head->end.segment = 0;
     recovery->skips_lost = true;
@@ -153,8 +163,9 @@ static bool take_stock(struct recovery *recovery, struct error *err)
                       ": %s is missing or cut short",
                       writer->folder.path, first,
                       segment_name(known ? header.before.segment : head->first).text);
-            if (!accept_loss(recovery, first - 1, err))
+            if (!check_delivered(recovery, first - 1, err))
                 return false;
+            note_harmless_loss(err);
         }
         int64_t made_us = known ? header.made_us : facts.written_us;
         if (!previous)
@@ -269,14 +280,37 @@ static bool recover(struct recovery *recovery, bool give_up, struct error *err)
            settle_outputs(recovery, err);
 }
 
+static bool read_mark(struct recovery *recovery, struct span mark, struct error *err)
+{
+    recovery->has_mark = mark.size > 0;
+    return !mark.size || (mark_unpack(mark, &recovery->marked, err) &&
+                          journal_state_unpack(mark, &recovery->arena, &recovery->state, err));
+}
+
+/* `mv` and `cp -r` would put the real folder inside a new one. */
+bool writer_check_folder(struct journal_writer *writer, struct span mark, struct error *err)
+{
+    const char *dir = writer->options->dir;
+    if (!mark.size || access(dir, F_OK) == 0 || errno != ENOENT)
+        return true;
+    struct recovery recovery = {.writer = writer};
+    const struct head *marked = &recovery.marked;
+    bool ok = read_mark(&recovery, mark, err);
+    if (ok && marked->first <= marked->end.last) {
+        error_set(err, ERROR_GAP, "the journal in %s is missing: there is no such folder", dir);
+        ok = check_end_delivered(&recovery, marked->end.last, err);
+    }
+    arena_free(&recovery.arena);
+    return ok;
+}
+
 bool writer_recover(struct journal_writer *writer, struct span mark, bool give_up,
                     struct error *err)
 {
-    struct recovery recovery = {.writer = writer, .has_mark = mark.size > 0};
+    struct recovery recovery = {.writer = writer};
     struct file guard = {0};
-    bool ok = (!mark.size || (mark_unpack(mark, &recovery.marked, err) &&
-                              journal_state_unpack(mark, &recovery.arena, &recovery.state, err))) &&
-              guard_take(&guard, &writer->folder, err) && recover(&recovery, give_up, err);
+    bool ok = read_mark(&recovery, mark, err) && guard_take(&guard, &writer->folder, err) &&
+              recover(&recovery, give_up, err);
     file_close(&guard);
     arena_free(&recovery.arena);
     return ok;

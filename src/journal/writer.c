@@ -34,7 +34,8 @@ static bool open_files(struct journal_writer *writer, struct error *err)
         return false;
     if (!file_lock(&writer->lock, err))
         return err->kind == ERROR_BUSY &&
-               error_hint(err, "Give each stream a journal.dir of its own.");
+               error_hint(err, "If that is a frozen agent of this stream, end it. Two streams "
+                               "cannot share a journal.dir.");
     for (size_t i = 0; i < options->output_count; i++)
         if (!cursor_file_open(&writer->cursors[i], folder, options->outputs[i], O_RDWR | O_CREAT,
                               err))
@@ -49,7 +50,8 @@ struct journal_writer *writer_open(struct journal *journal, struct span mark, bo
     writer->options = store_options(journal);
     writer->cursors = mem_new(writer->options->output_count + 1, sizeof *writer->cursors);
     writer->segment_bytes = choose_segment_bytes(writer->options->max_bytes);
-    if (open_files(writer, err) && writer_recover(writer, mark, give_up, err))
+    if ((give_up || writer_check_folder(writer, mark, err)) && open_files(writer, err) &&
+        writer_recover(writer, mark, give_up, err))
         return writer;
     writer_close(writer);
     return NULL;
@@ -79,6 +81,11 @@ bool writer_fail(struct journal_writer *writer, struct error *err)
     return false;
 }
 
+bool writer_has_failed(const struct journal_writer *writer)
+{
+    return writer->is_broken;
+}
+
 static bool check_sound(const struct journal_writer *writer, struct error *err)
 {
     return !writer->is_broken ||
@@ -93,6 +100,14 @@ static bool check_linked(const struct file *file, struct error *err)
     return file_examine(file, &facts, err) &&
            (facts.links > 0 || error_set(err, ERROR_RETRY, "%s/%s was removed while it was in use",
                                          file->folder->path, file->name.text));
+}
+
+/* So would writes to a folder that was moved, where `tail` and `forget` no longer look. */
+static bool check_in_place(const struct folder *folder, struct error *err)
+{
+    return folder_is_in_place(folder) ||
+           error_set(err, ERROR_RETRY, "%s was moved or replaced while it was in use",
+                     folder->path);
 }
 
 static bool sync_segment(struct journal_writer *writer, struct error *err)
@@ -176,7 +191,8 @@ bool writer_sync(struct journal_writer *writer, const char *position, struct buf
 {
     bool has_news = writer->end.last > writer->synced.last;
     if (!check_sound(writer, err) || !check_linked(&writer->head_file, err) ||
-        !sync_segment(writer, err) || (writer->has_new_names && !folder_sync(&writer->folder, err)))
+        !check_in_place(&writer->folder, err) || !sync_segment(writer, err) ||
+        (writer->has_new_names && !folder_sync(&writer->folder, err)))
         return writer_fail(writer, err);
     writer->has_new_names = false;
 

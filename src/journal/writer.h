@@ -60,6 +60,7 @@ bool writer_sync(struct journal_writer *writer, const char *position, struct buf
                  struct error *err);
 bool writer_confirm(struct journal_writer *writer, struct span mark, struct error *err);
 bool writer_rollback(struct journal_writer *writer, struct error *err);
+bool writer_has_failed(const struct journal_writer *writer);
 
 /* Marks the writer as broken, and returns false. */
 bool writer_fail(struct journal_writer *writer, struct error *err);
@@ -76,7 +77,11 @@ void writer_enter_segment(struct journal_writer *writer, const struct segment_he
 void writer_advance(struct journal_writer *writer, const struct event *event, uint64_t count,
                     uint64_t size);
 
-/* recover.c: settles the head and the ends, and leaves on disk only what they cover. */
+/* recover.c: refuses before a folder is made where a missing one must be put back. */
+MUST_CHECK bool writer_check_folder(struct journal_writer *writer, struct span mark,
+                                    struct error *err);
+
+/* Settles the head and the ends, and leaves on disk only what they cover. */
 MUST_CHECK bool writer_recover(struct journal_writer *writer, struct span mark, bool give_up,
                                struct error *err);
 

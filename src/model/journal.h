@@ -56,6 +56,7 @@ struct journal_ops {
     struct journal_writer *(*open)(struct journal *journal, struct span mark, bool give_up,
                                    struct error *err);
     void (*close)(struct journal_writer *writer);
+    bool (*has_failed)(const struct journal_writer *writer);
 
     /* `rows` is empty, or the event's before and after as record_pack has packed them. */
     bool (*append)(struct journal_writer *writer, const struct event *event, struct span rows,

@@ -109,6 +109,7 @@ bool pipeline_run(const struct pipeline_options *options, struct stop *stop, siz
     int64_t delay_ms = 0;
     *failed_tables = 0;
     do {
+        history.journal_failed = false;
         struct sink_conn *conn = sink->connect(options->sink, stop, err);
         bool done = conn && run_connected(options, conn, &history, stop, err);
         if (conn)
@@ -121,8 +122,9 @@ bool pipeline_run(const struct pipeline_options *options, struct stop *stop, siz
         if (history.progressed)
             outage.since_ms = delay_ms = 0;
         history.progressed = false;
-        options->vitals->activity =
-            sink_keeps_rows(options->sink) ? ACTIVITY_NO_WAREHOUSE : ACTIVITY_NO_JOURNAL;
+        options->vitals->activity = sink_keeps_rows(options->sink) && !history.journal_failed
+                                        ? ACTIVITY_NO_WAREHOUSE
+                                        : ACTIVITY_NO_JOURNAL;
         options->vitals->setbacks[SETBACK_WRITE]++;
         outage_note(&outage, "the stream waits", err);
         troubles_note_error(options->troubles, TROUBLE_SINK_WAITS, WHOLE_STREAM, err);

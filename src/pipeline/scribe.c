@@ -43,6 +43,7 @@ static struct journal_writer *open_writer(struct session *session, const char **
     struct journal *journal = session->options->journal;
     struct span mark = buffer_span(&session->checkpoint.journal);
     struct journal_writer *writer = journal->ops->open(journal, mark, false, err);
+    session->journal_refused = !writer;
     if (writer || err->kind != ERROR_GAP)
         return writer;
     struct error cause = *err;
@@ -133,6 +134,12 @@ void scribe_close(struct session *session)
     buffer_free(&scribe->unconfirmed);
     free(scribe);
     session->scribe = NULL;
+}
+
+bool scribe_has_failed(const struct session *session)
+{
+    const struct scribe *scribe = session->scribe;
+    return scribe ? scribe->ops->has_failed(scribe->writer) : session->journal_refused;
 }
 
 bool scribe_sync(struct session *session, struct error *err)

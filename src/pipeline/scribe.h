@@ -28,6 +28,7 @@ struct scribe {
  * journal's readers, or to NULL. */
 MUST_CHECK bool scribe_open(struct session *session, const char **loss, struct error *err);
 void scribe_close(struct session *session);
+bool scribe_has_failed(const struct session *session);
 
 /* Before a commit: makes the batch's events durable, and puts their mark into the checkpoint. */
 MUST_CHECK bool scribe_sync(struct session *session, struct error *err);

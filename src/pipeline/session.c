@@ -238,6 +238,7 @@ bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
     feed_free(session.feed);
     stop_free(session.stop);
     intake_drop_survey(&session);
+    history->journal_failed = scribe_has_failed(&session);
     scribe_close(&session);
     tables_close(&session);
     checkpoint_free(&session.checkpoint);

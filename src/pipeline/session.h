@@ -38,10 +38,11 @@ struct session {
     struct scribe *scribe; /* NULL with no journal */
 
     struct checkpoint checkpoint;
-    struct map by_id;    /* owns the entries */
-    struct map by_epoch; /* those that are streaming or copying */
-    bool written;        /* rows or table states wait for a commit */
-    bool moved;          /* the position does */
+    struct map by_id;     /* owns the entries */
+    struct map by_epoch;  /* those that are streaming or copying */
+    bool written;         /* rows or table states wait for a commit */
+    bool moved;           /* the position does */
+    bool journal_refused; /* it could not be opened */
     bool needs_sweep;
     bool has_news;          /* a failure or a gap is to be told after the commit */
     char *gap;              /* that gap's cause, or NULL */
@@ -82,6 +83,7 @@ struct history {
     bool progressed;      /* one has moved on or caught up since the caller cleared this */
     bool paused;          /* the last election found the stream so */
     bool gave_up;         /* the source stayed away */
+    bool journal_failed;  /* the last one ended as the journal could not be opened or written */
     struct error verdict; /* if its table_id is set: what that table did to the last one */
     size_t failed_tables;
 };

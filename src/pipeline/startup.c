@@ -1,5 +1,6 @@
 #include "pipeline/startup.h"
 
+#include "pipeline/events.h"
 #include "pipeline/news.h"
 #include "pipeline/scribe.h"
 #include "pipeline/tables.h"
@@ -43,6 +44,14 @@ static bool check_settings(const struct session *session, struct error *err)
     return true;
 }
 
+/* No copy will tell the journal's readers of these. */
+static void repeat_drops(struct session *session, const char *loss)
+{
+    for (size_t i = 0; i < session->checkpoint.table_count; i++)
+        if (session->checkpoint.tables[i]->state == TABLE_DROPPED)
+            events_notice(session, session->checkpoint.tables[i], NOTICE_DROPPED, loss);
+}
+
 bool startup_run(struct session *session, struct history *history, struct error *err)
 {
     if (!check_settings(session, err)) {
@@ -55,6 +64,8 @@ bool startup_run(struct session *session, struct history *history, struct error 
         return false;
     }
     meter_start(session);
+    if (loss)
+        repeat_drops(session, loss);
     tables_open(session);
     if (loss)
         tables_lose(session, loss);

@@ -11,7 +11,7 @@ enum activity {
     ACTIVITY_PAUSED,
     ACTIVITY_NO_SOURCE,    /* its log cannot be read */
     ACTIVITY_NO_WAREHOUSE, /* it cannot be reached or written */
-    ACTIVITY_NO_JOURNAL,   /* in a stream with no warehouse */
+    ACTIVITY_NO_JOURNAL,   /* the same, of its folder */
     ACTIVITY_COUNT,
 };
 

@@ -10,6 +10,7 @@ import pytest
 from lab import require_equal, until
 from lab.copying import range_count
 from lab.journal import JournalAgent, require_same
+from lab.monitor import Monitor
 from lab.workload import Repeat, numbers
 
 either_sink = pytest.mark.parametrize("with_warehouse", [True, False], ids=["warehouse", "alone"])
@@ -209,6 +210,30 @@ def test_no_change_goes_missing_without_a_word(lab, source):
     assert kinds(events[4:]) == ["copy_begin", "r", "copy_end"]
     require_same(source, events)
     require_equal(source, agent)
+
+
+def test_a_folder_that_is_moved_away_is_waited_for(lab, source):
+    make_table(source)
+    source.sql("CREATE TABLE app.gone (id INT PRIMARY KEY)")
+    monitor = Monitor()
+    agent = JournalAgent(lab, source, settings=monitor.setting)
+    agent.start()
+    agent.wait()
+    away = agent.journal.rename(agent.journal.with_suffix(".away"))
+    source.sql("INSERT INTO app.t VALUES (3, 3)")
+    agent.wait_for_output("there is no such folder")
+    monitor.wait_for_readiness(503, "no_journal")
+    assert not agent.journal.exists()
+    away.rename(agent.journal)
+    agent.wait()
+    agent.stop()
+    assert kinds(agent.events()) == ["r", "r", "c"]
+
+    source.sql("DROP TABLE app.gone")
+    for agent.with_journal in (False, True):
+        agent.configure()
+        agent.catch_up()
+    assert kinds(agent.events("--table", "app.gone")) == ["dropped"]
 
 
 def test_a_full_journal_holds_capture_back_and_loses_nothing(lab, source):
