@@ -89,7 +89,7 @@ static void print_outputs(struct arena *arena, const struct delivery *delivery)
     }
     for (size_t i = 0; i < delivery->journal.output_count; i++) {
         const struct output_state *output = &delivery->journal.outputs[i];
-        output_line("%-10s %7s  %10" PRIu64 "  %s", delivery_state_name(output),
+        output_line("%-10s %7s  %10" PRIu64 "  %s", delivery_state_name(delivery, output),
                     status_lag_text(arena, delivery_lag_ms(delivery, output)),
                     output->pending_events, output->name);
         if (output->error)

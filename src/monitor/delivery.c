@@ -3,11 +3,11 @@
 #include "base/mem.h"
 #include "model/show.h"
 
-bool delivery_read(const struct checkpoint *checkpoint, int64_t now_us, struct arena *arena,
-                   struct delivery *out, struct error *err)
+bool delivery_read(const struct checkpoint *checkpoint, bool running, int64_t now_us,
+                   struct arena *arena, struct delivery *out, struct error *err)
 {
     struct journal_state journal;
-    *out = (struct delivery){0};
+    *out = (struct delivery){.is_stopped = !running};
     if (checkpoint->journal.size == 0)
         return true;
     if (!journal_state_unpack(buffer_span(&checkpoint->journal), arena, &journal, err))
@@ -50,9 +50,9 @@ int64_t delivery_lag_ms(const struct delivery *delivery, const struct output_sta
     return delivery->lags_ms[output - delivery->journal.outputs];
 }
 
-const char *delivery_state_name(const struct output_state *output)
+const char *delivery_state_name(const struct delivery *delivery, const struct output_state *output)
 {
-    return output->error ? "failing" : "delivering";
+    return output->error ? "failing" : delivery->is_stopped ? "stopped" : "delivering";
 }
 
 uint64_t delivery_kept_events(const struct delivery *delivery)
@@ -65,7 +65,7 @@ uint64_t delivery_kept_events(const struct delivery *delivery)
 static json_t *output_json(const struct delivery *delivery, const struct output_state *output)
 {
     return json_pack("{s:o, s:s, s:f, s:I, s:I, s:o}", "name", show_string(output->name), "state",
-                     delivery_state_name(output), "lag_seconds",
+                     delivery_state_name(delivery, output), "lag_seconds",
                      (double)delivery_lag_ms(delivery, output) / 1000, "pending_events",
                      (json_int_t)output->pending_events, "pending_bytes",
                      (json_int_t)output->pending_bytes, "error", show_string(output->error));

@@ -9,12 +9,13 @@
 /* Zeroed, it is that of a stream with no journal. */
 struct delivery {
     bool has_journal;
+    bool is_stopped; /* no agent runs */
     struct journal_state journal;
     int64_t *lags_ms; /* for each output, how long its oldest undelivered event has waited */
 };
 
 /* All of it is in the arena. ERROR_DATA for a damaged mark. */
-MUST_CHECK bool delivery_read(const struct checkpoint *checkpoint, int64_t now_us,
+MUST_CHECK bool delivery_read(const struct checkpoint *checkpoint, bool running, int64_t now_us,
                               struct arena *arena, struct delivery *out, struct error *err);
 
 /* Adds time to the lag of each output that has events waiting. */
@@ -25,8 +26,8 @@ const struct output_state *delivery_slowest(const struct delivery *delivery);
 
 int64_t delivery_lag_ms(const struct delivery *delivery, const struct output_state *output);
 
-/* "failing" or "delivering". */
-const char *delivery_state_name(const struct output_state *output);
+/* "failing", "stopped" or "delivering". */
+const char *delivery_state_name(const struct delivery *delivery, const struct output_state *output);
 
 /* Sets two fields of a status:
  *

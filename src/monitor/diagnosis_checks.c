@@ -197,8 +197,9 @@ static bool has_no_agent(struct inquest *q)
             "It has never run here. \"tailrace status --all\" lists the streams that have.", AGENT,
             start);
     return inquest_found(q, summary,
-                         text(q, "The last was %s, whose log may say why it ended. %s",
-                              inquest_agent_name(q), inquest_lag_and_deadline(q)),
+                         text(q, "The last was %s, whose log may say why it ended. %s%s",
+                              inquest_agent_name(q), inquest_lag_and_deadline(q),
+                              diagnosis_output_in_the_way(q)),
                          AGENT, start);
 }
 

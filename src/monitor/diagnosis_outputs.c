@@ -50,6 +50,21 @@ static const struct output_state *worst_output(const struct delivery *delivery, 
     return worst ? worst : delivery_slowest(delivery);
 }
 
+const char *diagnosis_output_in_the_way(struct inquest *q)
+{
+    const struct delivery *delivery = &q->symptoms->status->delivery;
+    size_t failing = 0;
+    const struct output_state *output =
+        delivery->journal.full ? delivery_slowest(delivery) : worst_output(delivery, &failing);
+    if (!output || (!delivery->journal.full && !failing))
+        return "";
+    return arena_printf(q->arena,
+                        delivery->journal.full
+                            ? " The journal was full, and waited for output \"%s\".%s%s"
+                            : " Output \"%s\" could not deliver.%s%s",
+                        output->name, output->error ? " " : "", output->error ? output->error : "");
+}
+
 bool diagnosis_output_is_stuck(struct inquest *q)
 {
     const struct delivery *delivery = &q->symptoms->status->delivery;
@@ -72,6 +87,5 @@ bool diagnosis_output_is_stuck(struct inquest *q)
         q, arena_printf(q->arena, "Output \"%s\" cannot deliver%s.", output->name, more),
         arena_printf(q->arena, "%s %s", output->error, detail), OUTPUT,
         "Do as the error says, and reload if that changes the settings. The agent keeps trying, "
-        "and "
-        "goes on from where the output stopped.");
+        "and goes on from where the output stopped.");
 }

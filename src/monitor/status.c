@@ -109,7 +109,8 @@ bool status_gather(struct source *source, struct sink *sink, struct sink_conn *c
         out->changes_per_s =
             1000 * (double)gauges->window.changes / (double)gauges->window.length_ms;
     judge_tables(out);
-    return delivery_read(&seen->checkpoint, clock_wall_us(), &out->arena, &out->delivery, err);
+    return delivery_read(&seen->checkpoint, seen->running, clock_wall_us(), &out->arena,
+                         &out->delivery, err);
 }
 
 void status_age(struct status *status, int64_t elapsed_ms)

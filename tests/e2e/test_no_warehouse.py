@@ -155,7 +155,9 @@ def test_drop_stream_says_what_is_undelivered(alone):
         alone.start()
         alone.wait()
         assert "an agent runs" in alone.run("drop-stream", "--yes", expect=3).stderr
+        until(lambda: alone.status()["outputs"][0]["state"] != "failing" and "it is not failing")
         alone.stop()
+    assert 'Output "crm" could not deliver' in result(alone, "diagnose", expect=3)["detail"]
     assert result(alone, "drop-stream", expect=2)["undelivered"] == {"crm": 2}
     assert "yet to deliver 2 events" in alone.run("drop-stream", "--yes").stderr
     assert not list(alone.journal.iterdir())
