@@ -8,6 +8,7 @@
 #include "cli/servers.h"
 #include "cli/signals.h"
 #include "format/format.h"
+#include "journal/journal.h"
 #include "journal/reader.h"
 #include "model/filter.h"
 
@@ -28,6 +29,7 @@ struct tail {
     bool keys;
 
     struct stop *stop;
+    struct buffer stream;
     struct formatter *formatter;
     struct journal_reader *reader;
     uint64_t last; /* the sequence after which it ends */
@@ -148,6 +150,19 @@ static bool await_journal(struct tail *tail, struct error *err)
     return true;
 }
 
+/* With only --journal, the folder says whose it is. */
+static bool open_formatter(struct tail *tail, struct error *err)
+{
+    const struct settings *settings = tail->invocation->settings;
+    bool is_named = strcmp(settings->stream, SETTINGS_DEFAULT_STREAM) != 0;
+    if ((is_named && !journal_check_owner(settings->journal_dir, settings->stream, err)) ||
+        !journal_read_owner(settings->journal_dir, &tail->stream, err))
+        return false;
+    tail->formatter = formatter_new(tail->format, tail->stream.size ? buffer_text(&tail->stream)
+                                                                    : settings->stream);
+    return true;
+}
+
 static bool is_wanted(const struct tail *tail, const struct event *event)
 {
     bool renamed = event->op == EVENT_SCHEMA && event->former.db && event->former.table;
@@ -233,14 +248,15 @@ static enum exit_status run_tail(const struct invocation *invocation)
     bool ok = read_options(&tail, &err);
     if (ok) {
         struct signals *signals = signals_open(tail.stop, STATUS_OK);
-        tail.formatter = formatter_new(tail.format, invocation->settings->stream);
-        ok = await_journal(&tail, &err) && (!tail.reader || print_events(&tail, &err));
+        ok = await_journal(&tail, &err) &&
+             (!tail.reader || (open_formatter(&tail, &err) && print_events(&tail, &err)));
         if (ok && tail.tables.count && !tail.matched && !stop_is_raised(tail.stop))
             log_info("no event is of the tables that were asked for");
         signals_close(signals);
     }
     journal_reader_close(tail.reader);
     formatter_free(tail.formatter);
+    buffer_free(&tail.stream);
     buffer_free(&tail.out);
     arena_free(&tail.arena);
     stop_free(tail.stop);

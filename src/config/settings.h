@@ -8,6 +8,8 @@
 #include "config/url.h"
 #include "model/output.h"
 
+#define SETTINGS_DEFAULT_STREAM "default"
+
 /* What a command may use. The files that a part names are read only if it is used. */
 enum settings_part {
     PART_SOURCE = 1U << 0U,

@@ -61,8 +61,8 @@ static const char *const tinyint1_types[] = {
 };
 
 const struct setting setting_table[] = {
-    {"stream", SETTING_NAME, FIELD(stream), .fallback = "default", .min = 1, .max = 64,
-     .flag = "--stream", .variable = "TAILRACE_STREAM"},
+    {"stream", SETTING_NAME, FIELD(stream), .fallback = SETTINGS_DEFAULT_STREAM, .min = 1,
+     .max = 64, .flag = "--stream", .variable = "TAILRACE_STREAM"},
     {"source.url", SETTING_URL, FIELD(source), .required_by = PART_SOURCE, .flag = "--source",
      .variable = "TAILRACE_SOURCE"},
     {"source.password_file", SETTING_PATH, FIELD(source_password_file)},

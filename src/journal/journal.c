@@ -79,17 +79,24 @@ static bool make_folder(const char *dir, struct error *err)
     return ok;
 }
 
+/* Leaves `name` empty if the folder names no stream. */
+static bool read_owner(const struct folder *folder, struct buffer *name, struct error *err)
+{
+    struct file file;
+    if (!file_open(&file, folder, FILE_OWNER, O_RDONLY, err))
+        return err->kind == ERROR_MISSING;
+    bool ok = file_read(&file, 0, OWNER_MAX_BYTES, name, err);
+    name->size = strcspn(buffer_text(name), "\n");
+    file_close(&file);
+    return ok;
+}
+
 /* Sets *is_owned if the folder names a stream at all. */
 static bool check_owner(const struct folder *folder, const char *stream, bool *is_owned,
                         struct error *err)
 {
-    struct file file;
     struct buffer text = {0};
-    *is_owned = false;
-    if (!file_open(&file, folder, FILE_OWNER, O_RDONLY, err))
-        return err->kind == ERROR_MISSING;
-    bool ok = file_read(&file, 0, OWNER_MAX_BYTES, &text, err);
-    text.size = strcspn(buffer_text(&text), "\n");
+    bool ok = read_owner(folder, &text, err);
     *is_owned = text.size > 0;
     if (ok && *is_owned && strcmp(buffer_text(&text), stream) != 0) {
         error_set(err, ERROR_SETUP, "%s holds the journal of stream \"%s\", not of \"%s\"",
@@ -97,7 +104,6 @@ static bool check_owner(const struct folder *folder, const char *stream, bool *i
         ok = error_hint(err, "Give each stream a journal.dir of its own, or name that stream.");
     }
     buffer_free(&text);
-    file_close(&file);
     return ok;
 }
 
@@ -148,6 +154,16 @@ bool journal_claim(const char *dir, const char *stream, struct error *err)
     folder_close(&folder);
     if (!ok && err->kind == ERROR_MISSING)
         err->kind = ERROR_SETUP;
+    return ok;
+}
+
+bool journal_read_owner(const char *dir, struct buffer *stream, struct error *err)
+{
+    struct folder folder;
+    if (!folder_open(&folder, dir, err))
+        return false;
+    bool ok = read_owner(&folder, stream, err);
+    folder_close(&folder);
     return ok;
 }
 

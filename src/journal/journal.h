@@ -19,6 +19,9 @@ struct journal *journal_new(const struct journal_options *options);
  * stream's. Opening a writer does this too. */
 MUST_CHECK bool journal_claim(const char *dir, const char *stream, struct error *err);
 
+/* Puts the name of the folder's stream, if it has one, into an empty buffer. */
+MUST_CHECK bool journal_read_owner(const char *dir, struct buffer *stream, struct error *err);
+
 /* ERROR_SETUP if the folder is another stream's. It changes nothing. */
 MUST_CHECK bool journal_check_owner(const char *dir, const char *stream, struct error *err);
 

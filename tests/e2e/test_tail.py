@@ -97,6 +97,9 @@ def test_it_starts_where_it_is_told_and_chooses_tables(lab, source, agent):
 
     for words in (["--from", "soon"], ["--format", "xml"], ["--format", "msgpack", "--keys"]):
         assert words[0] in agent.run("tail", *words, expect=2).stderr
+    bare = ["tail", "--no-follow", "--journal", agent.journal, "--format", "debezium"]
+    assert f'"name":"{agent.stream}"' in lab.run(*bare, expect=0).stdout
+    assert agent.stream in lab.run(*bare, "--stream", "other", expect=1).stderr
     assert "--journal" in lab.run("tail", expect=2).stderr
     terminal = pty.openpty()
     with tail(agent, "--format", "msgpack", stdout=terminal[1]) as process:
