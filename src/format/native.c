@@ -98,6 +98,7 @@ static void write_column(struct writer *writer, const struct event *event, size_
         writer_unsigned(nest_field(&map, "scale"), column->scale);
     if (column->length)
         writer_unsigned(nest_field(&map, "length"), column->length);
+    writer_string(nest_field(&map, "former_name"), event->origins ? event->former_names[at] : NULL);
     if (event->origins && event->origins[at] != ORIGIN_NONE)
         writer_unsigned(nest_field(&map, "former_index"), event->origins[at]);
     else if (event->origins && event->after && !style.key_only)

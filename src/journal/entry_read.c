@@ -110,6 +110,14 @@ static void read_news(struct entry_reader *reader, struct fields *fields)
     for (size_t i = 0; i < count; i++)
         origins[i] = fields_unsigned(&list, SCHEMA_MAX_COLUMNS) - 1;
     event->origins = origins;
+
+    list = fields_array(fields);
+    if (list.left != count)
+        *fields->ok = false;
+    const char **names = (const char **)arena_new(&reader->arena, count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = fields_optional_text(&list, &reader->arena);
+    event->former_names = names;
 }
 
 static void read_event(struct entry_reader *reader, enum event_op op, struct fields *fields,

@@ -98,6 +98,9 @@ static void pack_news(const struct event *event, struct buffer *out)
     msgpack_pack_array(&packer, event->origins ? count : 0);
     for (size_t i = 0; event->origins && i < count; i++)
         msgpack_pack_uint64(&packer, event->origins[i] + 1); /* ORIGIN_NONE is 0 */
+    msgpack_pack_array(&packer, event->origins ? count : 0);
+    for (size_t i = 0; event->origins && i < count; i++)
+        pack_text(&packer, event->former_names[i]);
 }
 
 FLATTEN static void pack_opening(const struct event *event, size_t more, uint64_t schema,
@@ -115,7 +118,7 @@ void entry_pack_event(const struct event *event, uint64_t schema, uint64_t step,
                       struct buffer *out)
 {
     if (event->op > EVENT_DELETE) {
-        pack_opening(event, 7, schema, step, out);
+        pack_opening(event, 8, schema, step, out);
         pack_news(event, out);
         return;
     }

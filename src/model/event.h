@@ -59,7 +59,13 @@ struct event {
     struct table_name former;
     const size_t *origins;
     const char *text; /* never a row's value */
+    /* With `origins`: each column's name until now, and NULL for a new one. */
+    const char *const *former_names;
 };
+
+/* Sets `origins`, which are places in `was`, and `former_names`, which point into it. */
+void event_set_origins(struct event *event, const struct schema *was, const size_t *origins,
+                       struct arena *arena);
 
 /* As formats and settings spell them: "r", "c", "u", "d", "t", "s", "n". Each ends with NULL. */
 extern const char *const event_op_names[];

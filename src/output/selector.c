@@ -122,9 +122,14 @@ static void show_schema(struct selector *selector, const struct view *view)
                        ? shape_cell(shape, source, event->after[source], &selector->arena)
                        : (struct value){.kind = VALUE_ABSENT};
     }
+    /* A column that was hidden until now is new to this output, so its old name is not told. */
+    const char **names = (const char **)arena_new(&selector->arena, count, sizeof *names);
+    for (size_t i = 0; view->origins && event->former_names && i < count; i++)
+        names[i] = view->origins[i] == ORIGIN_NONE ? NULL : event->former_names[shape->sources[i]];
     event->before = NULL;
     event->after = event->after ? fills : NULL;
     event->origins = view->origins;
+    event->former_names = names;
 }
 
 /* News that needs no column is sent even if the rules do not fit. */

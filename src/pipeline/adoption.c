@@ -63,7 +63,7 @@ static bool announce_schema(const struct adoption *adoption, struct arena *arena
     }
     event.op = EVENT_SCHEMA;
     event.former = event.schema->name;
-    event.origins = origins;
+    event_set_origins(&event, old, origins, arena);
     event.after = fills;
     return append(adoption, &event, err);
 }

@@ -114,7 +114,6 @@ static struct event event_of(const struct scribe *scribe, struct schema *schema,
     event.before = record->before;
     event.after = record->after;
     event.former = record->name;
-    event.origins = record->origins;
     return event;
 }
 
@@ -127,6 +126,10 @@ bool events_change(struct session *session, struct schema *schema, const struct 
         !must_wait(session, &waits, err))
         return false;
     struct event event = event_of(scribe, schema, record, stamp);
+    if (record->kind == RECORD_ALTER) {
+        arena_reset(&scribe->arena);
+        event_set_origins(&event, schema, record->origins, &scribe->arena);
+    }
     if (!waits && packed.size && event.op <= EVENT_DELETE && is_plain(&event))
         return scribe->ops->append(scribe->writer, &event, record_rows(packed), err);
     return spell_out(scribe, event, waits ? line_up : append, err);

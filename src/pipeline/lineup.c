@@ -1,5 +1,7 @@
 #include "pipeline/lineup.h"
 
+#include <assert.h>
+
 struct lined_event {
     struct lined_event *next;
     struct event event; /* a cascade's place has no schema */
@@ -28,16 +30,13 @@ static struct event *append(struct lineup *lineup, const struct event *event)
 
 void lineup_add(struct lineup *lineup, const struct event *event)
 {
+    assert(event->op != EVENT_SCHEMA); /* the lineup is settled before one */
     struct arena *arena = &lineup->arena;
     struct event *copy = append(lineup, event);
     size_t count = schema_hold(event->schema)->column_count;
     copy->before = copy_row(arena, event->before, count);
     copy->after = copy_row(arena, event->after, count);
     copy->text = arena_strdup(arena, event->text);
-    if (event->origins) {
-        copy->origins = arena_copy(arena, event->origins, count * sizeof *event->origins);
-        copy->former = table_name_copy(arena, event->former);
-    }
 }
 
 void lineup_add_cascade(struct lineup *lineup, int64_t version, const struct provenance *provenance)

@@ -76,7 +76,7 @@ def test_each_kind_of_change_becomes_an_event(lab, source, with_warehouse):
 
     seen = len(agent.events())
     source.sql(
-        "ALTER TABLE app.bag ADD w INT DEFAULT 7",
+        "ALTER TABLE app.bag ADD w INT DEFAULT 7, CHANGE v x INT",
         "RENAME TABLE app.bag TO app.sack",
         "INSERT INTO app.sack VALUES (5, 5)",
         "TRUNCATE app.t",
@@ -85,6 +85,10 @@ def test_each_kind_of_change_becomes_an_event(lab, source, with_warehouse):
     agent.catch_up()
     events = agent.events()
     assert kinds(events[seen:]) == ["s", "s", "c", "t", "dropped"]
+    assert [(c["former_name"], c["name"]) for c in events[seen]["columns"]] == [
+        ("v", "x"),
+        (None, "w"),
+    ]
     require_same(source, events)
 
 

@@ -153,6 +153,7 @@ static void seed_segment(struct schema *schema, bool is_raw, enum journal_from f
             .after = after,
             .former = schema->name,
             .origins = (const size_t[]){1, SIZE_MAX, 0},
+            .former_names = (const char *[]){"b", NULL, "a"},
             .text = "why",
         };
         entry_write(&writer, &event, i + 1, (struct span){0}, &frame);

@@ -109,9 +109,7 @@ class Consumer:
         rows = self.tables.pop(event.get("former_table") or event["table"], {})
         self.tables[event["table"]] = {
             key: {
-                c["name"]: list(row.values())[c["former_index"]]
-                if "former_index" in c
-                else c["fill"]
+                c["name"]: row[c["former_name"]] if c["former_name"] else c["fill"]
                 for c in event["columns"]
             }
             for key, row in rows.items()

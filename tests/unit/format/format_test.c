@@ -193,12 +193,15 @@ static void each_op_has_its_fields(void **state)
     event.op = EVENT_SCHEMA;
     event.former = (struct table_name){"shop", "old"};
     event.origins = (size_t[]){ORIGIN_NONE, 0, 2};
+    event.former_names = (const char *[]){NULL, "id", "m"};
     struct formatted formatted = format_event(formatter, &event);
     assert_null(formatted.key.bytes);
     assert_holds(formatted.body, "\"key\":null,\"before\":null,\"after\":null");
     assert_holds(formatted.body, "\"former_table\":\"shop.old\"");
-    assert_holds(formatted.body, "\"nullable\":true,\"length\":9,\"fill\":\"x\"}");
-    assert_holds(formatted.body, "\"former_index\":2}],\"key_columns\":[\"id\"]}");
+    assert_holds(formatted.body,
+                 "\"nullable\":true,\"length\":9,\"former_name\":null,\"fill\":\"x\"}");
+    assert_holds(formatted.body,
+                 "\"former_name\":\"m\",\"former_index\":2}],\"key_columns\":[\"id\"]}");
 
     event = event_of(EVENT_NOTICE, &table);
     event.notice = NOTICE_FAILED;

@@ -77,7 +77,8 @@ static void every_field_comes_back(void **state)
                               true,
                               {"old", "name"},
                               (size_t[]){SIZE_MAX, 0},
-                              "why"};
+                              "why",
+                              (const char *[]){NULL, "was"}};
         assert_ok(rig.ops->append(rig.writer, &event, (struct span){0}, &rig.err));
     }
     uint64_t id = commit().id;
@@ -97,6 +98,8 @@ static void every_field_comes_back(void **state)
         assert_true(op == EVENT_DELETE ? !event->after : value_equal(event->after + 1, after + 1));
     }
     assert_true(event->notice == NOTICE_CASCADE && event->origins[0] == SIZE_MAX);
+    assert_null(event->former_names[0]);
+    assert_string_equal(event->former_names[1], "was");
     assert_string_equal(event->former.table, "name");
     assert_string_equal(event->text, "why");
     journal_reader_close(reader);
