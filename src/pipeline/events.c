@@ -166,6 +166,8 @@ static bool on_cascaded(void *context, uint32_t table_id, const struct record *r
     if (!lineup_pass(&scribe->lineup, stamp.version, append, scribe, err))
         return false;
     struct event event = event_of(scribe, events_schema(session, table_id), record, stamp);
+    if (cause_is_row(scribe->lineup.cause, event.schema, event.before))
+        return true;
     event.provenance = scribe->lineup.provenance ? scribe->lineup.provenance : &unknown;
     event.derived = true;
     return spell_out(scribe, event, append, err);
@@ -225,7 +227,9 @@ bool events_cascade(struct session *session, uint32_t table_id, const struct rec
     for (size_t i = 0; i < reach_count; i++)
         note_schema(session, reach[i]);
     if (session->sink->witness) {
-        lineup_add_cascade(&scribe->lineup, stamp.version, stamped(scribe, stamp).provenance);
+        lineup_add_cascade(
+            &scribe->lineup, stamp.version, stamped(scribe, stamp).provenance,
+            cause_new(&scribe->lineup.arena, events_schema(session, table_id), record));
         scribe->unsettled = true;
         return true;
     }

@@ -5,6 +5,7 @@
 struct lined_event {
     struct lined_event *next;
     struct event event; /* a cascade's place has no schema */
+    const struct cause *cause;
 };
 
 static const struct value *copy_row(struct arena *arena, const struct value *row, size_t count)
@@ -39,9 +40,11 @@ void lineup_add(struct lineup *lineup, const struct event *event)
     copy->text = arena_strdup(arena, event->text);
 }
 
-void lineup_add_cascade(struct lineup *lineup, int64_t version, const struct provenance *provenance)
+void lineup_add_cascade(struct lineup *lineup, int64_t version, const struct provenance *provenance,
+                        const struct cause *cause)
 {
     append(lineup, &(struct event){.version = version, .provenance = provenance});
+    lineup->last->cause = cause;
 }
 
 bool lineup_pass(struct lineup *lineup, int64_t version, event_consumer *consume, void *context,
@@ -49,10 +52,12 @@ bool lineup_pass(struct lineup *lineup, int64_t version, event_consumer *consume
 {
     while (lineup->first && lineup->first->event.version <= version) {
         const struct event *event = &lineup->first->event;
-        if (!event->schema)
+        if (!event->schema) {
             lineup->provenance = event->provenance;
-        else if (!consume(context, event, err))
+            lineup->cause = lineup->first->cause;
+        } else if (!consume(context, event, err)) {
             return false;
+        }
         schema_release(event->schema);
         lineup->first = lineup->first->next;
     }

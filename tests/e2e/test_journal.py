@@ -139,6 +139,24 @@ def test_a_cascade_keeps_its_place_among_the_changes(lab, source, with_warehouse
     assert kinds(events[::2]) == ["d" if with_warehouse or logged else "cascade"] * 2
 
 
+def test_a_row_that_its_own_cascade_reaches_is_deleted_once(lab, source):
+    for table, action in (("tree", "CASCADE"), ("loose", "SET NULL")):
+        source.sql(
+            f"CREATE TABLE app.{table} (id CHAR(1) PRIMARY KEY, up CHAR(1),"
+            f" FOREIGN KEY (up) REFERENCES {table} (id) ON DELETE {action})",
+            f"INSERT INTO app.{table} VALUES ('a', 'a'), ('b', 'a'), ('c', NULL), ('d', 'c')",
+            f"UPDATE app.{table} SET up = 'd' WHERE id = 'c'",
+        )
+    agent = JournalAgent(lab, source)
+    agent.catch_up()
+    source.sql(*(f"DELETE FROM app.{table} WHERE id IN ('a', 'c')" for table in ("tree", "loose")))
+    agent.catch_up()
+    events = agent.events()
+    steps = [event["op"] + event["key"]["id"] for event in events[8:]]
+    assert sorted(steps) == sorted(["db", "da", "dd", "dc", "ub", "da", "ud", "dc"])
+    require_same(source, events)
+
+
 def test_events_add_up_through_copies_cascades_and_kills(lab, source):
     source.sql(
         "CREATE TABLE app.t (id INT PRIMARY KEY, v INT, pad TEXT)",

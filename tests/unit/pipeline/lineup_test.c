@@ -26,7 +26,7 @@ static void events_come_back_around_their_cascades(void **state)
     struct event event = {.provenance = &provenance, .schema = schema, .after = &row};
     struct lineup lineup = {0};
     for (int i = 0; i < 3; i++, letter[0]++, position[0]++) {
-        lineup_add_cascade(&lineup, ++event.version, &provenance);
+        lineup_add_cascade(&lineup, ++event.version, &provenance, NULL);
         event.version++;
         lineup_add(&lineup, &event);
     }
