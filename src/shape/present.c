@@ -111,6 +111,7 @@ static bool show_columns(struct shape *shape, const struct shape_options *option
     struct presentation *presentation = &shown->presentation;
     presentation->withheld =
         (const char **)arena_new(&shown->arena, raw->column_count, sizeof(char *));
+    presentation->withheld_count = 0; /* an output shapes what the stream has shaped */
     shown->column_count = 0;
     for (size_t i = 0; i < raw->column_count; i++) {
         const struct bound_column *bound = &shape->binding.columns[i];
@@ -236,8 +237,10 @@ bool present(struct shape *shape, const struct shape_options *options, struct er
     /* The draft borrows from the shape, and the schema may outlive that. */
     struct schema *draft = shape->shown;
     shape->shown = schema_equal(draft, raw) ? schema_hold(raw) : schema_clone(draft);
-    if (shape->shown != raw)
+    if (shape->shown != raw) {
+        schema_release(shape->shown->origin);
         shape->shown->origin = schema_hold(raw);
+    }
     schema_release(draft);
     return true;
 }
