@@ -117,8 +117,10 @@ static json_t *read_value(struct reading *reading, const struct output_key *key,
 static bool check_keys(const struct reading *reading, struct error *err)
 {
     static const char *const synonyms[][2] = {
-        {"filter", "where"}, {"include", "columns"},      {"brokers", "url"},       {"arn", "url"},
-        {"type", "url"},     {"snapshot", "copied_rows"}, {"secret", "secret_file"}};
+        {"filter", "where"},       {"include", "columns"},
+        {"brokers", "url"},        {"arn", "url"},
+        {"type", "url"},           {"snapshot", "copied_rows"},
+        {"secret", "secret_file"}, {"exclude_columns", "exclude"}};
     for (unsigned i = 0; i < (unsigned)config_setting_length(reading->group); i++) {
         const config_setting_t *node = config_setting_get_elem(reading->group, i);
         struct nearest nearest = {.typed = config_setting_name(node)};

@@ -40,7 +40,9 @@ json_t *values_choice(struct arena *arena, const char *const *choices, const cha
         all = arena_printf(arena, "%s%s\"%s\"", all, i ? ", " : "", choices[i]);
     }
     error_set(err, ERROR_USAGE, "\"%.40s\" is not one of %s", text, all);
-    error_hint(err, "Did you mean \"%s\"?", nearest.best);
+    if (nearest.best &&
+        nearest.distance < 2 * strlen(nearest.best)) /* they have something in common */
+        error_hint(err, "Did you mean \"%s\"?", nearest.best);
     return NULL;
 }
 
