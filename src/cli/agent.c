@@ -63,7 +63,7 @@ static enum exit_status stream(struct run *run)
 {
     const struct settings *settings = run->settings;
     troubles_end(&run->agent->notify.troubles, TROUBLE_START_WAITS, WHOLE_STREAM);
-    delivery_start_rest(run->delivery);
+    delivery_start_rest(run->delivery, &run->servers.present);
     run->view = progress_view_for_stderr();
     run->barrier = (struct barrier){
         .source = run->servers.source, .sink = run->servers.sink, .stop = run->stop};

@@ -95,14 +95,15 @@ static bool stands_by(void *context)
     return outlet->delivery->vitals->activity == ACTIVITY_STANDBY;
 }
 
-static void start(struct outlet *outlet)
+static void start(struct outlet *outlet, const struct map *present)
 {
     const struct settings *settings = outlet->delivery->settings;
     const struct route route = {.output = outlet->output,
                                 .ops = publishers[outlet->output->kind],
                                 .stream = settings->stream,
                                 .journal_dir = settings->journal_dir,
-                                .mask_key = settings->mask_key};
+                                .mask_key = settings->mask_key,
+                                .present = present};
     outlet->courier = courier_start(&route, (struct courier_hooks){on_trouble, stands_by, outlet},
                                     outlet->delivery->stop);
 }
@@ -129,16 +130,16 @@ struct delivery *delivery_open(const struct settings *settings, struct notify *n
         if (is_unsigned(output))
             log_warn("output %s has no secret_file, so its batches are not signed", output->name);
         if (!output_needs_exam(output))
-            start(&delivery->outlets[i]);
+            start(&delivery->outlets[i], NULL);
     }
     return delivery;
 }
 
-void delivery_start_rest(struct delivery *delivery)
+void delivery_start_rest(struct delivery *delivery, const struct map *present)
 {
     for (size_t i = 0; i < delivery->count; i++)
         if (!delivery->outlets[i].courier)
-            start(&delivery->outlets[i]);
+            start(&delivery->outlets[i], present);
 }
 
 static bool read_end(const char *dir, uint64_t *out, struct error *err)

@@ -1,6 +1,7 @@
 /* The outputs that the settings name. Only this module knows their kinds. */
 #pragma once
 
+#include "base/map.h"
 #include "cli/notify.h"
 #include "pipeline/vitals.h"
 
@@ -16,8 +17,8 @@ struct delivery;
 struct delivery *delivery_open(const struct settings *settings, struct notify *notify,
                                const struct vitals *vitals, struct stop *stop);
 
-/* The checks have passed: starts the others. */
-void delivery_start_rest(struct delivery *delivery);
+/* The checks have passed: starts the others. See outputs_examine for `present`. */
+void delivery_start_rest(struct delivery *delivery, const struct map *present);
 
 /* Waits until each has sent all that the journal holds, and logs those that get nowhere for
  * patience_ms. False if there are any, or at a stop. */

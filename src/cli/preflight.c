@@ -34,8 +34,8 @@ static void log_findings(const struct report *report, bool only_transient)
     }
 }
 
-enum verdict preflight_await(struct agent *agent, const struct servers *servers,
-                             int64_t patience_ms, struct stop *stop)
+enum verdict preflight_await(struct agent *agent, struct servers *servers, int64_t patience_ms,
+                             struct stop *stop)
 {
     int64_t started_ms = clock_monotonic_ms();
     int64_t remind_ms = started_ms;

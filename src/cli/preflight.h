@@ -12,8 +12,8 @@ enum verdict {
 };
 
 /* Checks again while a server is away: for patience_ms, or with 0 until stopped. */
-enum verdict preflight_await(struct agent *agent, const struct servers *servers,
-                             int64_t patience_ms, struct stop *stop);
+enum verdict preflight_await(struct agent *agent, struct servers *servers, int64_t patience_ms,
+                             struct stop *stop);
 
 /* A reload_check. A server that is away is no reason to keep the old settings, which may be why
  * it is. */

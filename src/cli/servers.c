@@ -45,7 +45,7 @@ static struct journal *make_journal(const struct settings *settings)
 
 void servers_open(struct servers *servers, const struct settings *settings)
 {
-    servers->settings = settings;
+    *servers = (struct servers){.settings = settings};
     servers->source_options = (struct source_options){
         .hosts = settings->source.hosts,
         .host_count = settings->source.host_count,
@@ -98,6 +98,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
 
 void servers_close(struct servers *servers)
 {
+    map_free(&servers->present, NULL);
     if (servers->journal)
         servers->journal->ops->free(servers->journal);
     servers->source->ops->free(servers->source);
@@ -131,7 +132,7 @@ static void check_rules(const struct servers *servers, struct stop *stop, struct
     checkpoint_free(&seen.checkpoint);
 }
 
-void servers_check(const struct servers *servers, struct stop *stop, struct report *report)
+void servers_check(struct servers *servers, struct stop *stop, struct report *report)
 {
     servers->source->ops->check(servers->source, stop, report);
     if (servers->settings->journal_dir)
@@ -142,7 +143,7 @@ void servers_check(const struct servers *servers, struct stop *stop, struct repo
         check_rules(servers, stop, report);
     if (servers->settings->tables.count && !is_server_away(report))
         outputs_examine(&servers->settings->outputs, servers->settings->journal_dir,
-                        servers->source, &servers->shape_options, stop, report);
+                        servers->source, &servers->shape_options, stop, &servers->present, report);
 }
 
 const char *servers_library(void)

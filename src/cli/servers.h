@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "config/settings.h"
 #include "model/journal.h"
 #include "model/sink.h"
@@ -16,6 +17,7 @@ struct servers {
     struct source *source;   /* with no URL set, only for its calls that do no I/O */
     struct sink *sink;       /* NULL with neither a warehouse nor a journal */
     struct journal *journal; /* NULL with no folder set */
+    struct map present;      /* from the last check; see outputs_examine */
 };
 
 extern const struct url_scheme servers_schemes[];
@@ -25,7 +27,7 @@ void servers_open(struct servers *servers, const struct settings *settings);
 void servers_close(struct servers *servers);
 
 /* Adds the source's findings, then those of the journal's folder, the sink and the rules. */
-void servers_check(const struct servers *servers, struct stop *stop, struct report *report);
+void servers_check(struct servers *servers, struct stop *stop, struct report *report);
 
 /* The source's client library, for --version. */
 const char *servers_library(void);

@@ -2,7 +2,7 @@
 
 #include "model/audit.h"
 #include "output/history_file.h"
-#include "output/view.h"
+#include "output/suspicion.h"
 
 enum {
     MAX_MISFITS = 5, /* that are listed for an output */
@@ -50,30 +50,7 @@ static bool has_matched(const struct exam *exam, const struct rule *rule)
     for (size_t i = 0; i < exam->survey->table_count; i++)
         if (rule_matches(rule, exam->survey->tables[i]))
             return true;
-    size_t at = 0;
-    for (const struct era *era; (era = history_next(&exam->history, UINT64_MAX, &at));)
-        if (rule_matches(rule, era->name))
-            return true;
-    return false;
-}
-
-/* Whether the rule fits the table, and would keep back something that is sent without it. */
-static bool seems_meant_for(struct rule rule, const struct view *view)
-{
-    struct arena arena = {0};
-    struct binding binding;
-    struct error err;
-    rule.table = (struct table_name){"*", "*"};
-    bool meant = false;
-    if (view->shape && binding_make(&(struct rules){&rule, 1}, view->schema, &(struct lineage){0},
-                                    &arena, &binding, &err)) {
-        const struct binding *actual = &view->shape->binding;
-        for (size_t i = 0; i < view->schema->column_count; i++)
-            meant |= (binding_hides(&binding.columns[i]) && !binding_hides(&actual->columns[i])) ||
-                     (binding.columns[i].filtered && !actual->columns[i].filtered);
-    }
-    arena_free(&arena);
-    return meant;
+    return history_has_met(&exam->history, rule);
 }
 
 static void add_misfit(struct exam *exam, const struct error *cause)
@@ -106,7 +83,8 @@ static void add_stray(struct exam *exam, const struct rule *rule, const struct t
 static bool has_own_rule(const struct rules *rules, struct table_name name)
 {
     for (size_t i = 0; i < rules->count; i++)
-        if (!rule_is_for_every_table(&rules->items[i]) && rule_matches(&rules->items[i], name))
+        if (!filter_has_wildcard(rules->items[i].table.table) &&
+            rule_matches(&rules->items[i], name))
             return true;
     return false;
 }
@@ -119,7 +97,7 @@ static void examine_rules(struct exam *exam)
     for (size_t i = 0; i < rules->count; i++)
         strays[i] =
             !rule_is_for_every_table(&rules->items[i]) && !has_matched(exam, &rules->items[i]);
-    const struct viewpoint viewpoint = {exam->output, exam->stream->mask_key, &exam->history};
+    const struct viewpoint viewpoint = {exam->output, exam->stream->mask_key, &exam->history, NULL};
     for (size_t i = 0; i < exam->survey->table_count; i++) {
         const struct table_name *name = &exam->survey->tables[i];
         struct schema *schema = view_wants(exam->output, *name) ? read_schema(exam, *name) : NULL;
@@ -130,8 +108,7 @@ static void examine_rules(struct exam *exam)
         if (view->misfit)
             add_misfit(exam, view->misfit);
         for (size_t j = 0; j < rules->count; j++) {
-            if (strays[j] && !has_own_rule(rules, *name) &&
-                seems_meant_for(rules->items[j], view)) {
+            if (strays[j] && !has_own_rule(rules, *name) && suspicion_fits(rules->items[j], view)) {
                 add_stray(exam, &rules->items[j], name);
                 strays[j] = false;
             }
@@ -178,8 +155,20 @@ static void examine(struct exam *exam, const char *journal_dir)
     history_free(&exam->history);
 }
 
+static void list_tables(const struct survey *survey, struct map *present)
+{
+    struct buffer key = {0};
+    map_free(present, NULL);
+    for (size_t i = 0; i < survey->table_count; i++) {
+        table_name_key(survey->tables[i], &key);
+        map_put(present, key.bytes, key.size, present);
+    }
+    buffer_free(&key);
+}
+
 void outputs_examine(const struct outputs *outputs, const char *journal_dir, struct source *source,
-                     const struct shape_options *stream, struct stop *stop, struct report *report)
+                     const struct shape_options *stream, struct stop *stop, struct map *present,
+                     struct report *report)
 {
     bool selects = false;
     for (size_t i = 0; i < outputs->count; i++) {
@@ -197,6 +186,7 @@ void outputs_examine(const struct outputs *outputs, const char *journal_dir, str
                         .survey = &survey,
                         .report = report};
     if (exam.conn && source->ops->survey(exam.conn, &survey, &err)) {
+        list_tables(&survey, present);
         for (exam.output = outputs->items; exam.output < outputs->items + outputs->count;
              exam.output++)
             examine(&exam, journal_dir);

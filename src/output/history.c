@@ -34,6 +34,15 @@ const struct era *history_next(const struct history *history, uint64_t sequence,
     return NULL;
 }
 
+bool history_has_met(const struct history *history, const struct rule *rule)
+{
+    size_t at = 0;
+    for (const struct era *era; (era = map_next(&history->latest, &at));)
+        if (rule_matches(rule, era->name))
+            return true;
+    return false;
+}
+
 static struct span copy_span(struct arena *arena, struct span span)
 {
     return span.size ? (struct span){arena_copy(arena, span.bytes, span.size), span.size}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/schema.h"
+#include "model/rule.h"
 
 /* A table from one event of the journal on. */
 struct era {
@@ -28,6 +28,9 @@ const struct era *history_find(const struct history *history, struct table_name 
 
 /* Each table's era in force at that event: start with *at = 0, and stop at NULL. */
 const struct era *history_next(const struct history *history, uint64_t sequence, size_t *at);
+
+/* Whether the rule matches any name that a table has had. */
+bool history_has_met(const struct history *history, const struct rule *rule);
 
 /* Copies the era, unless it says the same as the one in force. */
 void history_note(struct history *history, const struct era *era);

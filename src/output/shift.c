@@ -36,8 +36,8 @@ struct shift *shift_open(const struct route *route, struct journal_cursor *curso
                             .cursor = cursor,
                             .reader = reader,
                             .stored = journal_reader_passed(reader)};
-    shift->selector =
-        selector_new((struct viewpoint){route->output, route->mask_key, &shift->history});
+    shift->selector = selector_new(
+        (struct viewpoint){route->output, route->mask_key, &shift->history, route->present});
     batch_open(&shift->batch, route->output, route->ops, route->stream);
     if (history_load(route->journal_dir, route->output->name, journal_reader_id(reader),
                      &shift->history, err))

@@ -2,6 +2,7 @@
  * shift reads the journal afresh, so nothing that was erased meanwhile is sent. */
 #pragma once
 
+#include "base/map.h"
 #include "journal/cursor.h"
 #include "output/publisher.h"
 
@@ -12,6 +13,7 @@ struct route {
     const char *stream;
     const char *journal_dir;
     struct span mask_key;
+    const struct map *present; /* as in struct viewpoint */
 };
 
 struct shift;

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "output/suspicion.h"
 #include "shape/doubt.h"
 #include "shape/naming.h"
-
-#define RELOAD "then reload or restart the agent."
 
 bool view_wants(const struct output *output, struct table_name name)
 {
@@ -89,26 +88,6 @@ static bool follow_ahead(struct view *view, const struct viewpoint *viewpoint, u
             if (naming_knows(&later, name) && !table_name_equal(era->name, name))
                 lineage_rename(past, era->name, false, &view->arena);
         }
-    }
-    return true;
-}
-
-/* A table that is new, after another has gone, may be that one under a name with no rule. */
-static bool is_no_heir(struct view *view, const struct viewpoint *viewpoint, uint64_t sequence,
-                       struct error *err)
-{
-    size_t at = 0;
-    for (const struct era *era; (era = history_next(viewpoint->history, sequence, &at));) {
-        struct lineage theirs;
-        if (!era->gone)
-            continue;
-        if (!lineage_unpack(era->lineage, &view->arena, &theirs, err))
-            return false;
-        if (doubt_table(view->shape, &viewpoint->output->rules, era->name, &theirs, err))
-            continue;
-        error_context(err, "%s.%s", view->schema->name.db, view->schema->name.table);
-        return error_hint(err, "Give it a rule in the output, even one with only its table, or add "
-                               "it to the output's exclude_tables; " RELOAD);
     }
     return true;
 }
@@ -197,6 +176,12 @@ static bool apply_rules(struct view *view, const struct viewpoint *viewpoint,
     view->hides = true;
     if (!lineage_unpack(before ? before->lineage : (struct span){0}, &view->arena, &past, err))
         return false;
+    /* Suspicion is remembered, so that a restart alone does not lift it. */
+    const struct era *latest = history_find(viewpoint->history, name, event->sequence);
+    struct lineage last;
+    if (!lineage_unpack(latest ? latest->lineage : (struct span){0}, &view->arena, &last, err))
+        return false;
+    bool was_suspect = past.unseen || last.unseen;
     if (is_rename(event))
         lineage_rename(&past, event->former, false, &view->arena);
     bool followed = follow_columns(&past, event, &view->arena);
@@ -208,13 +193,19 @@ static bool apply_rules(struct view *view, const struct viewpoint *viewpoint,
     bool has_columns = view->schema->column_count > 0;
     bool fits = !has_columns || (bind_rules(view, viewpoint, &past, err) &&
                                  (followed || doubt_columns(view->shape, &past, err) ||
-                                  error_context(err, "%s.%s", name.db, name.table)) &&
-                                 (before || is_no_heir(view, viewpoint, event->sequence, err)));
+                                  error_context(err, "%s.%s", name.db, name.table)));
+    bool is_new = !before || before->gone || was_suspect;
+    past.unseen = was_suspect || (before && before->gone && event->notice != NOTICE_DROPPED);
+    if (fits && has_columns &&
+        !suspicion_clears(view, viewpoint, event->sequence, is_new, was_suspect, err)) {
+        past.unseen = true;
+        fits = false;
+    }
     if (!fits) {
         shape_free(view->shape);
         view->shape = NULL;
     }
-    if (view->shape || before || is_rename(event))
+    if (view->shape || before || past.unseen || is_rename(event))
         remember(view, viewpoint->history, event, &past);
     if (view->shape && event->op == EVENT_SCHEMA && event->origins)
         view->origins = show_origins(view, before, event->origins);

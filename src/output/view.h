@@ -12,6 +12,7 @@ struct viewpoint {
     const struct output *output;
     struct span mask_key;
     struct history *history;
+    const struct map *present; /* see outputs_examine; NULL stands for every table */
 };
 
 struct view {

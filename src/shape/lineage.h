@@ -31,7 +31,8 @@ struct lineage {
     size_t alias_count;
     struct known_column *columns; /* none unless there are aliases */
     size_t column_count;
-    bool unseen; /* the table appeared during a gap, so it may be any other under a new name */
+    bool unseen;   /* the table appeared during a gap, so it may be any other under a new name */
+    bool from_gap; /* it was once `unseen`, which rules that are applied later have yet to judge */
 };
 
 /* Its bytes are NULL if there is nothing to remember. */

@@ -22,6 +22,7 @@ static bool bind_all(struct shape *shape, const struct shape_options *options,
     if (!binding_make(&options->rules, shape->raw, past, &shape->arena, &shape->binding, err))
         return false;
     naming_follow(&options->followed, shape->raw->name, past, &shape->binding.lineage);
+    shape->binding.lineage.from_gap = options->followed.count && (past->unseen || past->from_gap);
     return true;
 }
 

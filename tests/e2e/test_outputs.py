@@ -64,6 +64,20 @@ def test_each_output_gets_its_own_view_through_renames_restarts_and_replays(lab,
     assert 'Did you mean "crm"' in agent.run("replay", "cmr", "--from", "start", expect=2).stderr
 
 
+def test_an_outputs_rules_apply_to_what_the_streams_have_left(lab, source):
+    source.sql(CUSTOMERS)
+    source.sql("INSERT INTO app.customers VALUES (1, 'ann@example', 987654, 'DE')")
+    with Receiver() as crm:
+        settings = 'rules = ({ table = "app.customers"; exclude = "email"; });'
+        settings += outputs(crm.output("crm", 'exclude = "credit_score";'))
+        agent = JournalAgent(lab, source, settings=settings, with_warehouse=False)
+        agent.catch_up()
+    assert changes(crm.events) == [("r", None, {"id": 1, "country": "DE"})]
+    files = [path for path in agent.journal.rglob("*") if path.is_file()]
+    assert files
+    assert not any(b"ann@example" in path.read_bytes() for path in files)
+
+
 def test_a_rule_follows_a_table_through_renames_that_cost_a_copy(lab, source):
     source.sql(CUSTOMERS)
     source.sql("INSERT INTO app.customers VALUES (1, 'a@x', 987654, 'DE')")
@@ -85,6 +99,35 @@ def test_a_rule_follows_a_table_through_renames_that_cost_a_copy(lab, source):
         stderr = agent.run("run", "--until-caught-up", expect=1).stderr
         assert 'names column "credit_score"' in stderr
         assert not any(b"987654" in request.body for request in crm.requests)
+
+
+def test_a_rename_that_a_rule_cannot_follow_stops_the_output(lab, source):
+    source.sql(CUSTOMERS)
+    source.sql("INSERT INTO app.customers VALUES (1, 'a@x', 987654, 'DE')")
+    agent = JournalAgent(lab, source, with_warehouse=False)
+    agent.catch_up()
+    source.sql("ALTER TABLE app.customers RENAME TO app.clients")
+    with Receiver() as crm:
+
+        def guard(*tables):
+            rules = (f'{{ table = "app.{table}"; exclude = "credit_score"; }}' for table in tables)
+            agent.configure(settings=outputs(crm.output("crm", f"rules = ({', '.join(rules)});")))
+
+        guard("clients")
+        assert "may be app.clients" in agent.run("run", "--until-caught-up", expect=1).stderr
+        guard("clients", "customers")
+        agent.catch_up()
+
+        source.sql("CREATE TABLE app.fresh LIKE app.clients")
+        source.sql("RENAME TABLE app.clients TO app.old, app.fresh TO app.clients")
+        source.sql("FLUSH BINARY LOGS")
+        source.purge()
+        assert "app.old: it may be" in agent.run("run", "--until-caught-up", expect=1).stderr
+        guard("clients", "customers", "old")
+        agent.catch_up()
+    row = {"id": 1, "email": "a@x", "country": "DE"}
+    copied = [(event["table"], event["after"]) for event in crm.events if event["op"] == "r"]
+    assert copied == [("app.customers", row), ("app.old", row)]
 
 
 def test_a_dead_output_delays_nobody_and_catches_up_while_the_stream_is_paused(lab, source):

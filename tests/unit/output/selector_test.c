@@ -17,6 +17,7 @@ static struct history history;
 static struct selector *selector;
 static struct error err;
 static uint64_t sequence;
+static const struct map *present;
 
 /* As after a restart or a replay: only the stored history is left. */
 static void restart(uint64_t journal_id, uint64_t passed)
@@ -27,7 +28,8 @@ static void restart(uint64_t journal_id, uint64_t passed)
     history_free(&history);
     assert_true(history_unpack(buffer_span(&stored), journal_id, &history, &err));
     buffer_free(&stored);
-    selector = selector_new((struct viewpoint){.output = output, .history = &history});
+    selector =
+        selector_new((struct viewpoint){.output = output, .history = &history, .present = present});
     sequence = passed;
 }
 
@@ -217,6 +219,35 @@ static void a_rename_that_the_journal_does_not_show_holds_the_output(void **stat
     assert_non_null(strstr(err.message, "may be db.t renamed"));
 }
 
+static void a_table_that_the_exam_did_not_see_needs_a_rule_if_another_fits(void **state)
+{
+    present = &(struct map){0};
+    configure("rules = ({ table = \"db.u\"; exclude = \"s\"; }, { table = \"db.*\"; });");
+    assert_string_equal(change(table("other", "kv"), NULL, "13"), "c - k1v3");
+    assert_string_equal(change(table("t", "ksv"), NULL, "123"), "held");
+    assert_non_null(strstr(err.message, "may be db.u under another name"));
+    assert_string_equal(change(table("u", "ksv"), NULL, "123"), "c - k1v3");
+    assert_string_equal(change(table("unlike", "ksa"), NULL, "123"), "c - k1s2a3");
+    assert_string_equal(change(table("backup", "ksv"), NULL, "123"), "held");
+    present = NULL;
+    restart(1, 4);
+    assert_string_equal(change(table("backup", "ksv"), NULL, "123"), "held");
+    reconfigure("rules = ({ table = \"db.u\"; exclude = \"s\"; }, { table = \"db.backup\"; });");
+    restart(1, 4);
+    assert_string_equal(change(table("backup", "ksv"), NULL, "123"), "c - k1s2v3");
+}
+
+static void a_name_that_was_dropped_does_not_clear_an_heir(void **state)
+{
+    configure("rules = ({ table = \"db.t\"; exclude = \"s\"; });");
+    change(table("t", "ksv"), NULL, "123");
+    change(table("old", "k"), NULL, "1");
+    notice(NOTICE_DROPPED, table("old", ""), NULL);
+    notice(NOTICE_DROPPED, table("t", ""), NULL);
+    assert_string_equal(change(table("old", "ksv"), NULL, "123"), "held");
+    assert_string_equal(change(table("old", "ksv"), NULL, "123"), "held");
+}
+
 static void notices_show_nothing_hidden(void **state)
 {
     configure("rules = ({ table = \"db.t\"; exclude = \"s\"; });");
@@ -251,6 +282,8 @@ int main(void)
         cmocka_unit_test(a_rule_with_the_new_name_covers_a_replay_of_the_old),
         cmocka_unit_test(a_rename_is_followed_though_it_is_not_sent),
         cmocka_unit_test(a_rename_that_the_journal_does_not_show_holds_the_output),
+        cmocka_unit_test(a_table_that_the_exam_did_not_see_needs_a_rule_if_another_fits),
+        cmocka_unit_test(a_name_that_was_dropped_does_not_clear_an_heir),
         cmocka_unit_test(notices_show_nothing_hidden),
         cmocka_unit_test(a_damaged_history_is_refused),
     };
