@@ -77,7 +77,7 @@ def test_a_dead_output_shows_everywhere_until_it_is_back(lab, source, tmp_path):
         assert [
             (output["state"], output["pending_events"], output["lag_seconds"])
             for output in outputs(agent).values()
-        ] == [("delivering", 0, 0)] * 2
+        ] == [("stopped", 0, 0)] * 2
         assert not agent.status()["journal"]["full"]
 
         agent.with_journal = False
