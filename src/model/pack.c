@@ -24,41 +24,66 @@ static struct fields fields_of(const msgpack_object *object, bool *ok)
     return (struct fields){.ok = ok};
 }
 
-/* Passes one item, but not an array's members, and gives their count. */
-static bool skip_item(struct cursor *in, uint64_t *members)
+static bool take_integer(struct cursor *in, size_t width, bool is_signed, msgpack_object *out)
+{
+    uint64_t sign = is_signed ? UINT64_C(1) << (8 * width - 1) : 0;
+    uint64_t bits = 0;
+    if (!cursor_be(in, width, &bits))
+        return false;
+    out->type = bits & sign ? MSGPACK_OBJECT_NEGATIVE_INTEGER : MSGPACK_OBJECT_POSITIVE_INTEGER;
+    out->via.u64 = (bits ^ sign) - sign;
+    return true;
+}
+
+/* Takes one item, but not an array's members. It passes over a text. */
+static bool take_item(struct cursor *in, msgpack_object *out)
 {
     uint8_t first = 0;
     uint64_t size = 0;
     if (!cursor_byte(in, &first))
         return false;
-    if (first <= 0x7f || first >= 0xe0 || first == 0xc0 || first == 0xc2 || first == 0xc3)
-        return true;                    /* a small integer, nil or a boolean */
+    if (first <= 0x7f || first >= 0xe0) /* a small integer */
+        return take_integer(&(struct cursor){&first, 1}, 1, true, out);
     if (first >= 0xcc && first <= 0xd3) /* integers of 1, 2, 4 and 8 bytes, twice */
-        return cursor_skip(in, (size_t)1 << (first & 3));
-    if (first >= 0x90 && first <= 0x9f) { /* a short array */
-        *members = first & 0x0f;
+        return take_integer(in, (size_t)1 << (first & 3), first >= 0xd0, out);
+    if (first >= 0xc4 && first <= 0xc6) { /* bytes, after their count */
+        bool ok = cursor_be(in, (size_t)1 << (first - 0xc4), &size);
+        out->type = MSGPACK_OBJECT_BIN;
+        out->via.bin = (msgpack_object_bin){(uint32_t)size, (const char *)in->next};
+        return ok && cursor_skip(in, size);
+    }
+    if ((first >= 0x90 && first <= 0x9f) || first == 0xdc || first == 0xdd) { /* an array */
+        size = first & 0x0f;
+        bool ok = first <= 0x9f || cursor_be(in, first == 0xdc ? 2 : 4, &size);
+        out->type = MSGPACK_OBJECT_ARRAY;
+        out->via.array = (msgpack_object_array){(uint32_t)size, NULL};
+        return ok;
+    }
+    if (first == 0xc0 || first == 0xc2 || first == 0xc3) {
+        out->type = first == 0xc0 ? MSGPACK_OBJECT_NIL : MSGPACK_OBJECT_BOOLEAN;
         return true;
     }
+    if (first == 0xcb) {
+        out->type = MSGPACK_OBJECT_FLOAT64;
+        return cursor_be(in, sizeof(double), &out->via.u64);
+    }
+    out->type = MSGPACK_OBJECT_STR;
     if (first >= 0xa0 && first <= 0xbf) /* a short text */
         return cursor_skip(in, first & 0x1f);
-    if (first >= 0xc4 && first <= 0xc6) /* bytes, after their count */
-        return cursor_be(in, (size_t)1 << (first - 0xc4), &size) && cursor_skip(in, size);
-    if (first >= 0xd9 && first <= 0xdb) /* a text, likewise */
-        return cursor_be(in, (size_t)1 << (first - 0xd9), &size) && cursor_skip(in, size);
-    if (first == 0xdc || first == 0xdd) /* an array */
-        return cursor_be(in, first == 0xdc ? 2 : 4, members);
-    return first == 0xcb && cursor_skip(in, sizeof(double));
+    return first >= 0xd9 && first <= 0xdb && cursor_be(in, (size_t)1 << (first - 0xd9), &size) &&
+           cursor_skip(in, size);
 }
 
 /* msgpack-c allocates for an array's count before it has seen a member, so five bytes could take
  * 100 GB. This proves the members there. It refuses maps and extensions, which no form has. */
-static bool is_whole(struct cursor in)
+FLATTEN static bool is_whole(struct cursor in)
 {
     for (uint64_t due = 1; due > 0; due--) {
-        uint64_t members = 0;
-        if (due > in.left || !skip_item(&in, &members))
+        msgpack_object item = {0};
+        if (due > in.left || !take_item(&in, &item))
             return false;
-        due += members;
+        if (item.type == MSGPACK_OBJECT_ARRAY)
+            due += item.via.array.size;
     }
     return true;
 }
@@ -218,5 +243,65 @@ FLATTEN const struct value *fields_row(struct fields row, struct arena *arena)
     struct value *values = arena_alloc(arena, row.left * sizeof *values);
     for (size_t i = 0; row.left; i++)
         values[i] = unpack_value(&row);
+    return values;
+}
+
+/* The next item as a list of one field. An array comes without its members. */
+static struct fields take_field(struct cursor *in, msgpack_object *item, bool *ok)
+{
+    if (!take_item(in, item))
+        *ok = false;
+    return (struct fields){item, 1, ok};
+}
+
+FLATTEN size_t unpack_count(struct cursor *in, bool *ok)
+{
+    msgpack_object item = {0};
+    if (take_item(in, &item) && item.type == MSGPACK_OBJECT_ARRAY &&
+        item.via.array.size <= in->left)
+        return item.via.array.size;
+    *ok = false;
+    return 0;
+}
+
+FLATTEN uint64_t unpack_unsigned(struct cursor *in, uint64_t max, bool *ok)
+{
+    msgpack_object item = {0};
+    struct fields field = take_field(in, &item, ok);
+    return fields_unsigned(&field, max);
+}
+
+FLATTEN int64_t unpack_signed(struct cursor *in, bool *ok)
+{
+    msgpack_object item = {0};
+    struct fields field = take_field(in, &item, ok);
+    return fields_signed(&field);
+}
+
+FLATTEN struct span unpack_span(struct cursor *in, bool *ok)
+{
+    msgpack_object item = {0};
+    struct fields field = take_field(in, &item, ok);
+    return fields_span(&field);
+}
+
+FLATTEN const struct value *unpack_values(struct cursor *in, size_t count, struct arena *arena,
+                                          bool *ok)
+{
+    struct value *values = arena_alloc(arena, count * sizeof *values);
+    struct cursor rest = *in;
+    bool sound = true;
+    for (size_t i = 0; i < count; i++) {
+        msgpack_object item = {0};
+        msgpack_object member = {0};
+        struct fields field = take_field(&rest, &item, &sound);
+        if (item.type == MSGPACK_OBJECT_ARRAY) {
+            sound = sound && item.via.array.size == 1 && take_item(&rest, &member);
+            item.via.array = (msgpack_object_array){1, &member};
+        }
+        values[i] = unpack_value(&field);
+    }
+    *in = rest;
+    *ok = *ok && sound;
     return values;
 }

@@ -56,3 +56,11 @@ const struct value *fields_row(struct fields row, struct arena *arena);
 
 /* Never NULL. */
 const char *fields_text(struct fields *fields, struct arena *arena);
+
+/* The same straight from the bytes, with no tree, for forms that come by the million.
+ * An array is its count, which is at most the bytes that are left, and then its members. */
+size_t unpack_count(struct cursor *in, bool *ok);
+uint64_t unpack_unsigned(struct cursor *in, uint64_t max, bool *ok);
+int64_t unpack_signed(struct cursor *in, bool *ok);
+struct span unpack_span(struct cursor *in, bool *ok);
+const struct value *unpack_values(struct cursor *in, size_t count, struct arena *arena, bool *ok);

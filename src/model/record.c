@@ -46,6 +46,14 @@ struct record_reader {
     struct schema *schema;
 };
 
+static size_t field_count(unsigned layout)
+{
+    size_t count = 1;
+    for (; layout; layout &= layout - 1)
+        count++;
+    return count;
+}
+
 /* A record's rows have one length. */
 static const struct value *unpack_row(struct fields row, struct arena *arena, struct record *out)
 {
@@ -97,11 +105,11 @@ static void unpack_cascade(struct fields fields, struct arena *arena, struct rec
     out->reach = reach;
 }
 
-void record_pack(const struct record *record, struct buffer *out)
+FLATTEN void record_pack(const struct record *record, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
     unsigned layout = layouts[record->kind];
-    msgpack_pack_array(&packer, 1 + (size_t)__builtin_popcount(layout));
+    msgpack_pack_array(&packer, field_count(layout));
     msgpack_pack_uint64(&packer, record->kind);
     if (layout & HAS_TIME)
         msgpack_pack_int64(&packer, record->time_us);
@@ -155,12 +163,52 @@ void record_reader_free(struct record_reader *reader)
     free(reader);
 }
 
+static const struct value *take_row(struct cursor *in, struct arena *arena, struct record *out,
+                                    bool *ok)
+{
+    size_t count = unpack_count(in, ok);
+    if (count > SCHEMA_MAX_COLUMNS || (out->before && out->value_count != count)) {
+        *ok = false;
+        return NULL;
+    }
+    out->value_count = count;
+    return unpack_values(in, count, arena, ok);
+}
+
+/* The records of ordinary transactions. False for any other, and for damage. */
+static bool unpack_common(struct cursor *in, struct arena *arena, struct record *out)
+{
+    struct cursor rest = *in;
+    bool ok = true;
+    size_t count = unpack_count(&rest, &ok);
+    *out = (struct record){
+        .kind = (enum record_kind)unpack_unsigned(&rest, RECORD_KIND_COUNT - 1, &ok)};
+    unsigned layout = layouts[out->kind];
+    if (layout & (HAS_NAME | HAS_TEXT | HAS_SCHEMA | HAS_CASCADE) || count != field_count(layout))
+        return false;
+    if (layout & HAS_TIME)
+        out->time_us = unpack_signed(&rest, &ok);
+    if (layout & HAS_EPOCH)
+        out->epoch = unpack_unsigned(&rest, UINT64_MAX, &ok);
+    if (layout & HAS_BEFORE)
+        out->before = take_row(&rest, arena, out, &ok);
+    if (layout & HAS_AFTER)
+        out->after = take_row(&rest, arena, out, &ok);
+    if (layout & HAS_NOTE)
+        out->note = unpack_span(&rest, &ok);
+    if (ok)
+        *in = rest;
+    return ok;
+}
+
 bool record_unpack(struct record_reader *reader, struct cursor *in, struct record *out,
                    struct error *err)
 {
     struct arena *arena = &reader->arena;
-    msgpack_zone_clear(reader->zone);
     arena_reset(arena);
+    if (unpack_common(in, arena, out))
+        return true;
+    msgpack_zone_clear(reader->zone);
     schema_release(reader->schema);
     reader->schema = NULL;
     bool ok = false;
