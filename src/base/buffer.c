@@ -21,10 +21,13 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t number)
 {
     char digits[20];
     size_t start = sizeof digits;
-    do {
-        digits[--start] = (char)('0' + number % 10);
-        number /= 10;
+    do { /* two at a time, as each division waits for the last */
+        unsigned pair = (unsigned)(number % 100);
+        number /= 100;
+        digits[--start] = (char)('0' + pair % 10);
+        digits[--start] = (char)('0' + pair / 10);
     } while (number);
+    start += digits[start] == '0';
     buffer_add(buffer, digits + start, sizeof digits - start);
 }
 

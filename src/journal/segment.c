@@ -12,7 +12,7 @@
 enum {
     HEADER_MAX_BYTES = 64 << 10,
     FRAME_BYTES = 128 << 10,
-    WRITEBACK_BYTES = 4 << 20,
+    WRITEBACK_BYTES = 1 << 20,
 };
 
 struct file_name segment_name(uint64_t first)

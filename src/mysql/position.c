@@ -169,10 +169,12 @@ static uint64_t file_number(const char *file)
 int position_compare_places(const char *file_a, uint64_t offset_a, const char *file_b,
                             uint64_t offset_b)
 {
-    uint64_t a = file_number(file_a);
-    uint64_t b = file_number(file_b);
-    if (a != b)
-        return a < b ? -1 : 1;
+    if (strcmp(file_a, file_b) != 0) {
+        uint64_t a = file_number(file_a);
+        uint64_t b = file_number(file_b);
+        if (a != b)
+            return a < b ? -1 : 1;
+    }
     return (offset_a > offset_b) - (offset_a < offset_b);
 }
 

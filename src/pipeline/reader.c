@@ -62,7 +62,8 @@ static void announce_cascade(struct reader *reader, struct record record)
 static void forget_cascades(struct reader *reader)
 {
     reader->ahead.size = 0;
-    map_free(&reader->in_ahead, NULL);
+    if (reader->in_ahead.count)
+        map_free(&reader->in_ahead, NULL);
 }
 
 static bool on_record(void *context, const struct record *record, struct error *err)

@@ -145,7 +145,12 @@ unsigned charset_max_bytes(const struct charset *charset)
 struct span charset_trim(const struct charset *charset, struct span text)
 {
     const struct definition *definition = charset->definition;
-    size_t size = definition->unit_bytes ? definition->unit_bytes : 1;
+    size_t size = definition->unit_bytes;
+    if (!size) {
+        while (text.size && text.bytes[text.size - 1] == ' ')
+            text.size--;
+        return text;
+    }
     uint8_t space[4] = {0};
     space[definition->little_endian ? 0 : size - 1] = ' ';
     while (text.size >= size && memcmp(text.bytes + text.size - size, space, size) == 0)

@@ -50,9 +50,10 @@ static size_t count_present(const uint8_t *present, size_t column_count)
     size_t count = 0;
     for (size_t i = 0; i < column_count / 8; i++)
         count += present[i] == UINT8_MAX ? 8 : (size_t)__builtin_popcount(present[i]);
-    for (size_t i = column_count / 8 * 8; i < column_count; i++)
-        count += bitmap_has(present, i);
-    return count;
+    unsigned rest = column_count % 8;
+    unsigned all = (1U << rest) - 1;
+    unsigned last = rest ? present[column_count / 8] & all : 0;
+    return count + (last == all ? rest : (size_t)__builtin_popcount(last));
 }
 
 static bool skip_extra_data(struct cursor header, struct cursor *in)

@@ -11,7 +11,8 @@ enum {
  * long, and so may one that took much more than its second. */
 static bool is_fresh(const struct source_log *log)
 {
-    return log->waited_ms >= FRESH_AFTER_MS && log->waited_ms <= FRESH_WITHIN_MS;
+    int64_t waited_ms = clock_coarse_ms() - log->awaited_ms;
+    return waited_ms >= FRESH_AFTER_MS && waited_ms <= FRESH_WITHIN_MS;
 }
 
 /* An event's header has only the low half of its offset, and a file can pass 4 GB. */
@@ -36,6 +37,7 @@ static bool read_place(struct source_log *log, const struct event *event, struct
     if (event->type == EVENT_ROTATE)
         return transaction_pass(log, 0, err);
 
+    bool fresh = is_fresh(log);
     if (log->side)
         conn_close(log->side);
     log->side = NULL;
@@ -45,7 +47,7 @@ static bool read_place(struct source_log *log, const struct event *event, struct
     if (idle)
         log->strikes = 0;
     int64_t now_us = clock_wall_us() + log->clock_ahead_us;
-    return transaction_pass(log, idle && is_fresh(log) ? now_us : 0, err);
+    return transaction_pass(log, idle && fresh ? now_us : 0, err);
 }
 
 /* GTIDs were turned on, which starts a file: from here on the position can carry them. */

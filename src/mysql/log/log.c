@@ -102,7 +102,7 @@ static void read_events(struct source_log *log, struct error *err)
         struct span event;
         lookout_begin_wait(lookout);
         ok = dump_next(log->conn->client, &event, err);
-        log->waited_ms = lookout_end_wait(lookout);
+        log->awaited_ms = lookout_end_wait(lookout);
         ok = ok && events_read(log, event, err);
     }
     lookout_finish(lookout, err);

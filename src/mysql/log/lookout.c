@@ -55,9 +55,9 @@ void lookout_begin_wait(struct lookout *lookout)
 
 int64_t lookout_end_wait(struct lookout *lookout)
 {
-    int64_t waited_ms = clock_coarse_ms() - lookout->waiting_since_ms;
+    int64_t since_ms = lookout->waiting_since_ms;
     atomic_store_explicit(&lookout->waiting_since_ms, 0, memory_order_relaxed);
-    return waited_ms;
+    return since_ms;
 }
 
 static void note_position(struct lookout *lookout)

@@ -12,7 +12,7 @@ struct lookout *lookout_start(struct source_log *log);
 /* If it ended the dump, replaces `err` with the reason. */
 void lookout_finish(struct lookout *lookout, struct error *err);
 
-/* The log's thread calls these around each wait for an event. The second returns how long that
- * wait took. */
+/* The log's thread calls these around each wait for an event. The second returns when that wait
+ * began, by clock_coarse_ms. */
 void lookout_begin_wait(struct lookout *lookout);
 int64_t lookout_end_wait(struct lookout *lookout);

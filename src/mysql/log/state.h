@@ -75,7 +75,7 @@ struct source_log {
     uint64_t offset;
     uint32_t server_id;   /* on which that event was first logged */
     struct span event;    /* the one being read, as received */
-    int64_t waited_ms;    /* for that event */
+    int64_t awaited_ms;   /* when the wait for it began */
     struct position head; /* the end of the binlog when it was opened */
 
     bool expects_primary; /* the last dump was ended while one was in sight */
