@@ -181,8 +181,8 @@ static bool unpack_common(struct cursor *in, struct arena *arena, struct record 
     struct cursor rest = *in;
     bool ok = true;
     size_t count = unpack_count(&rest, &ok);
-    *out = (struct record){0};
-    out->kind = (enum record_kind)unpack_unsigned(&rest, RECORD_KIND_COUNT - 1, &ok);
+    *out = (struct record){
+        .kind = (enum record_kind)unpack_unsigned(&rest, RECORD_KIND_COUNT - 1, &ok)};
     unsigned layout = layouts[out->kind];
     if (layout & (HAS_NAME | HAS_TEXT | HAS_SCHEMA | HAS_CASCADE) || count != field_count(layout))
         return false;

@@ -52,6 +52,42 @@ static void every_width_of_every_item_is_read(void **state)
     buffer_free(&out);
 }
 
+static void rows_read_straight_are_the_same(void **state)
+{
+    static const char text[1 << 16];
+    struct buffer out = {0};
+    struct arena arena = {0};
+    for (unsigned bits = 0; bits < 63; bits++) {
+        int64_t number = INT64_C(1) << bits;
+        const struct value row[] = {
+            value_int(number),
+            value_int(number - 1),
+            value_int(-number),
+            value_int(-2 * number),
+            value_int(-number - 1),
+            value_real(-1.0 / (double)number),
+            value_bytes(text, bits <= 16 ? (size_t)number : 0),
+            {.kind = VALUE_NULL},
+            {.kind = VALUE_ABSENT},
+            {.kind = VALUE_BAD_DATE, .integer = number},
+        };
+        out.size = 0;
+        pack_row(&out, row, COUNT_OF(row));
+        for (size_t cut = 0; cut < 12; cut++) {
+            struct cursor in = {out.bytes, out.size - cut};
+            bool ok = true;
+            size_t count = unpack_count(&in, &ok);
+            const struct value *values = unpack_values(&in, count, &arena, &ok);
+            assert_int_equal(ok && count == COUNT_OF(row) && in.left == 0, cut == 0);
+            assert_int_equal(ok, cut == 0);
+            for (size_t i = 0; ok && i < count; i++)
+                assert_true(value_equal(&values[i], &row[i]));
+        }
+    }
+    arena_free(&arena);
+    buffer_free(&out);
+}
+
 static void depth_is_limited(void **state)
 {
     uint8_t nest[34] = {0};
@@ -65,6 +101,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_count_allocates_nothing_without_its_members),
         cmocka_unit_test(every_width_of_every_item_is_read),
+        cmocka_unit_test(rows_read_straight_are_the_same),
         cmocka_unit_test(depth_is_limited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
