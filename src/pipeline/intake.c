@@ -66,10 +66,12 @@ static bool note_log_failure(struct session *session, const struct segment *segm
     return true;
 }
 
-/* In a backlog one batch waits in the feed while another is written, so they share the limit. */
+/* In a backlog one batch waits in the feed while another is written, so they share the limit.
+ * About half of a journal's records is old rows, which the sink does not keep: with no more room,
+ * its batches would be half as long, and cost the warehouse a tenth more. */
 uint64_t intake_limit(const struct pipeline_options *options)
 {
-    return options->batch_bytes / (options->batch_interval_ms ? 1 : 2);
+    return options->batch_bytes / (options->batch_interval_ms || options->journal ? 1 : 2);
 }
 
 bool intake_batch(struct session *session, uint64_t *bytes, struct error *err)
