@@ -69,6 +69,8 @@ def run(bench: Bench) -> Result:
     events = len(sysbench.TABLES) * tables.table_rows + changes
     notes: list[str] = []
     with bench.open_peers(tables, bench.peers, notes) as peers:
+        # MySQL scans a file from its top for a client that asks by GTID, but not for the reader.
+        bench.source.sql("FLUSH BINARY LOGS")
         for peer in peers.values():
             peer.mark()
         journals = {
