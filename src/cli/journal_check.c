@@ -14,12 +14,14 @@ static const char NAME[] = "journal";
 
 #define text(...) arena_printf(&report->arena, __VA_ARGS__)
 
-/* The folder, or else the one in which it will be made. NULL after a finding. */
+/* The folder, or else the nearest above it, under which it will be made. NULL after a finding. */
 static const char *find_writable(const char *dir, struct report *report)
 {
     struct stat status;
-    bool missing = stat(dir, &status) != 0 && errno == ENOENT;
-    const char *folder = missing ? dirname(arena_strdup(&report->arena, dir)) : dir;
+    const char *folder = dir;
+    while (stat(folder, &status) != 0 && errno == ENOENT && strcmp(folder, ".") != 0)
+        folder = dirname(arena_strdup(&report->arena, folder));
+    bool missing = folder != dir;
     if (access(text("%s/.", folder), R_OK | W_OK | X_OK) == 0)
         return folder;
     const char *cause = strerror(errno);

@@ -115,6 +115,12 @@ def test_the_checks_cover_the_folder_and_cascades(source, alone):
     assert found["foreign_key_cascades"]["status"] == ("pass" if logged else "warn")
 
 
+def test_run_makes_the_folder_with_its_parents(lab, source, alone):
+    words = ["--source", source.url, "--tables", "app.*", "--journal", alone.journal / "a" / "b"]
+    lab.run("run", "--until-caught-up", *words, expect=0)
+    assert lab.run("tail", "--no-follow", *words, expect=0).stdout.count("\n") == 2
+
+
 def test_an_agent_waits_for_its_folder_and_does_not_start_anew(source, alone):
     alone.start()
     alone.wait()
