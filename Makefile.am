@@ -27,6 +27,7 @@ include src/mysql/check/files.am
 include src/mysql/ddl/files.am
 include src/mysql/log/files.am
 include src/postgres/files.am
+include src/postgres/source/files.am
 include src/warehouse/files.am
 include src/pipeline/files.am
 include src/verify/files.am

@@ -33,6 +33,7 @@ def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, Non
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "not_mariadb(reason): skipped with --mysql mariadb")
+    config.addinivalue_line("markers", "long: run by ./dev test --long, and not by CI")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
