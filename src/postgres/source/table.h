@@ -1,0 +1,119 @@
+/* A table as this source knows it: a schema, and what only PostgreSQL has. The latter is packed
+ * into schema.source_notes, so it is stored with the schema and needs no catalog to come back.
+ * No I/O. One owner, and no change once it is made. */
+#pragma once
+
+#include "model/schema.h"
+
+/* pg_class.relreplident */
+enum pgs_identity {
+    PGS_IDENTITY_DEFAULT = 'd',
+    PGS_IDENTITY_FULL = 'f',
+    PGS_IDENTITY_INDEX = 'i',
+    PGS_IDENTITY_NOTHING = 'n',
+};
+
+/* Beside each of the schema's columns. A generated one's `expression` is there. */
+struct pgs_column {
+    int32_t attnum;
+    uint32_t type_oid; /* as declared, and as a Relation message has it */
+    int32_t typmod;
+    uint32_t base_oid; /* the same under all its domains */
+    int32_t base_typmod;
+    const char *type_sql;      /* format_type() of the declared type */
+    const char *collation_sql; /* quoted and qualified; NULL if the type has none */
+    bool logged;               /* false for a generated column that the log leaves out */
+    bool is_virtual;
+    bool has_default;
+    /* Sorted hashes of the enum labels and composite layouts that its text depends on. */
+    uint64_t *traits;
+    size_t trait_count;
+};
+
+/* One of the schema's columns in one leaf, which has it under the same name. */
+struct pgs_leaf_column {
+    int32_t attnum;
+    uint32_t version; /* xmin of its pg_attribute row: any ALTER COLUMN changes it */
+    bool has_missing; /* a rewrite clears it, and so changes `version` too */
+    /* The text of its value in rows that are older than it, or NULL. Not stored. */
+    const char *missing;
+};
+
+/* A relation that holds rows: a partition at any depth, or the plain table itself. */
+struct pgs_leaf {
+    uint32_t oid;
+    struct table_name name;
+    uint32_t filenode; /* a rewrite or a TRUNCATE changes it */
+    uint32_t version;  /* xmin of its pg_class row */
+    uint32_t attached; /* xmin of its pg_inherits row; 0 for the table itself */
+    uint32_t created;  /* xmin of its ctid's pg_attribute row: equals `attached` if made so */
+    enum pgs_identity identity;
+    /* What publishes it, or 0 if nothing does. Another number means that it was out meanwhile. */
+    uint32_t membership;
+    int32_t last_attnum;             /* dropped columns count */
+    struct pgs_leaf_column *columns; /* in the schema's order */
+};
+
+/* Why a table cannot be captured. The numbers are not stored. */
+enum pgs_flaw_kind {
+    PGS_FLAW_NONE,
+    PGS_FLAW_STORAGE,  /* unlogged, or a foreign partition */
+    PGS_FLAW_IDENTITY, /* publishing it would fail the application's UPDATE and DELETE */
+    PGS_FLAW_KEY,      /* the log would not say which row has changed */
+    PGS_FLAW_FILTER,   /* the publication leaves out rows or columns */
+    PGS_FLAW_SELECT,
+    PGS_FLAW_ROW_SECURITY,
+};
+
+struct pgs_flaw {
+    enum pgs_flaw_kind kind;
+    const char *reason; /* a whole sentence */
+    const char *fix;    /* SQL */
+};
+
+struct pgs_table {
+    struct arena arena;
+    struct schema *schema; /* one reference is held */
+    uint32_t oid;
+    bool partitioned;
+    /* Its partitions are published one by one, as a new one would have no replica identity. So a
+     * new leaf has no membership, and its rows are not in the log. */
+    bool by_leaf;
+    int32_t last_attnum;        /* dropped columns count */
+    struct pgs_column *columns; /* in the schema's order, which is that of attnum */
+    struct pgs_leaf *leaves;    /* by oid; a partitioned table may have none */
+    size_t leaf_count;
+
+    /* Only from the catalog; not stored. */
+    struct pgs_flaw unfollowable;
+    struct pgs_flaw unreadable;
+    bool owned; /* this role may publish it */
+    bool published;
+};
+
+/* From a schema that this source has made (not a shaped one: see schema_origin), which it holds.
+ * ERROR_STALE if it is not one. */
+struct pgs_table *pgs_table_from_schema(struct schema *schema, struct error *err);
+
+/* Accepts NULL. */
+void pgs_table_free(struct pgs_table *table);
+
+/* Packs the rest into table->schema, which must not be shared yet. For whoever makes a table. */
+void pgs_table_seal(struct pgs_table *table);
+
+/* NULL if it has none such. */
+const struct pgs_leaf *pgs_table_leaf(const struct pgs_table *table, uint32_t oid);
+
+/* Whether it may be published and its changes followed, and whether this role can read all its
+ * rows. If not, ERROR_TABLE with the SQL that mends it. */
+bool pgs_table_followable(const struct pgs_table *table, struct error *err);
+bool pgs_table_readable(const struct pgs_table *table, struct error *err);
+
+/* False if a renamed enum label or a changed composite type gives old values another text. */
+bool pgs_column_reads_alike(const struct pgs_column *from, const struct pgs_column *to);
+
+/* source_ops.widens */
+bool pgs_widens(const struct column *from, const struct column *to);
+
+/* Adds "schema"."table". */
+void pgs_add_table_name(struct buffer *sql, struct table_name name);
