@@ -24,8 +24,9 @@ package_tests() {
 }
 
 unpacked_package() {
-    step 'Debian package' build_deb || return 0
-    dpkg-deb -x build/tailrace_*.deb build/deb/unpacked
+    DEB_BUILD_OPTIONS=${marks:+noopt} step 'Debian package' build_deb || return 0
+    rm build/tailrace_*.deb # It may not be optimised, so nobody should install it.
+    dpkg-deb -x build/deb/tailrace_*.deb build/deb/unpacked
     package_tests build/deb/unpacked
 }
 

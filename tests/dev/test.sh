@@ -63,7 +63,7 @@ end_to_end() {
     local status=0 report=build/pytest.xml tests=0 bad=0 skipped=0
     say "$1"
     rm -f "$report"
-    TMPDIR=${TMPDIR:-$(scratch_folder)} python -m pytest -q -n 6 --timeout 600 \
+    TMPDIR=${TMPDIR:-$(scratch_folder)} python -m pytest -q -n 6 --timeout 600 -m "$marks" \
         --junitxml "$report" "${@:2}" || status=$?
     if [[ -f $report ]]; then
         read -r tests bad skipped < <(python -c '
@@ -95,15 +95,20 @@ check_fault_points() {
 # Shorter runs, each differing from the main one in its client library or its server.
 variants() {
     local cases=tests/e2e/test_cases.py arguments older=()
+    local other_cases='(test_live and core) or tls' sanitized_cases=test_live
+    if [[ $marks ]]; then
+        other_cases='(test_live and (orders or charsets or large-row)) or verification'
+        sanitized_cases='test_live and not schema and not cascades'
+    fi
     if optional 'the other client library' other_client; then
         mapfile -t arguments <<<"$fetched"
         if step 'Tarball, with the other client library' build_tarball "${arguments[@]}"; then
             end_to_end 'Streaming with the other client library' \
-                --binary=build/tarball/installed/usr/bin/tailrace -k '(test_live and core) or tls'
+                --binary=build/tarball/installed/usr/bin/tailrace -k "$other_cases" -n 2
         fi
     fi
     optional 'MySQL 8.0' python -m lab mysqld 8.0 && older=(--mysql 8.0)
-    end_to_end 'SQL cases without GTIDs, under ASan and UBSan' "$cases" -k test_live \
+    end_to_end 'SQL cases without GTIDs, under ASan and UBSan' "$cases" -k "$sanitized_cases" \
         --binary=build/sanitize/tailrace --gtid off "${older[@]}"
     end_to_end 'Chaos, under ASan and UBSan' tests/e2e/test_chaos.py \
         --binary=build/sanitize/tailrace -n 0
