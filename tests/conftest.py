@@ -22,4 +22,5 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     option("mysql", None, "the source's version", *installs.SOURCES)
     option("gtid", "on", "the source's gtid_mode", "on", "off")
     option("row-metadata", None, "the source's binlog_row_metadata", "MINIMAL", "FULL")
+    option("source-postgres", None, "the same as --postgres, for the source of e2e/postgres")
     option("postgres", None, "the warehouse's major version, or the folder of its programs")

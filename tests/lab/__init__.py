@@ -4,6 +4,7 @@ from .agent import Agent
 from .lab import Lab
 from .mysql import MySQL
 from .oracle import difference, require_equal
+from .pgsource import PgSource
 from .postgres import Postgres
 from .support import Failure, free_port, until
 
@@ -12,6 +13,7 @@ __all__ = [
     "Failure",
     "Lab",
     "MySQL",
+    "PgSource",
     "Postgres",
     "difference",
     "free_port",

@@ -17,6 +17,7 @@ from . import installs
 from .agent import Agent
 from .mariadb import MariaDB
 from .mysql import MySQL
+from .pgsource import PgSource
 from .postgres import Postgres
 from .support import Failure, plain_environment, spawn
 
@@ -24,7 +25,7 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+: runtime erro
 
 
 class Lab:
-    """A PostgreSQL server and any number of MySQL servers and agents. Use it in a `with`."""
+    """A PostgreSQL server and any number of sources and agents. Use it in a `with`."""
 
     def __init__(
         self, binary: str | Path, *postgres_options: str, postgres_version: str | None = None
@@ -32,7 +33,7 @@ class Lab:
         self.binary = Path(binary).resolve()
         self.home = Path(tempfile.mkdtemp(prefix="tailrace-lab-"))
         self.home.chmod(0o755)
-        self.servers: list[MySQL] = []
+        self.servers: list[MySQL | PgSource] = []
         self.agents: list[Agent] = []
         self.logs: list[Path] = []
         self._numbers = itertools.count(1)
@@ -56,7 +57,13 @@ class Lab:
             self.servers.append(MySQL(home, version, [*gtids, *options]))
         return self.servers[-1]
 
-    def discard(self, server: MySQL) -> None:
+    def pgsource(self, version: str | None = None, *options: str) -> PgSource:
+        """Start a second PostgreSQL server, to capture from."""
+        server = PgSource(self.home / f"pgsource{next(self._numbers)}", version, options)
+        self.servers.append(server)
+        return server
+
+    def discard(self, server: MySQL | PgSource) -> None:
         server.stop(signal.SIGKILL)
         self.servers.remove(server)
         shutil.rmtree(server.home, ignore_errors=True)

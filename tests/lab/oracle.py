@@ -1,4 +1,4 @@
-"""Compares source and warehouse value by value. The right answers are MySQL's own."""
+"""Compares source and warehouse value by value. The right answers are the source's own."""
 
 import json
 import struct
@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, NamedTuple
 
 import psycopg2
 
+from . import pgoracle
 from .agent import Agent
 from .mysql import MySQL
+from .pgsource import PgSource
 from .support import Failure, Row, quote
 
 SPATIAL = {
@@ -153,14 +156,39 @@ def live_rows(agent: Agent, table: str) -> str:
     return " AND ".join(test for (test,) in tests) or "true"
 
 
+def mysql_rows(
+    source: MySQL, agent: Agent, theirs: str, ours: str, rules: dict[str, Rule], live: str
+) -> tuple[Counter[Row], Counter[Row]]:
+    """The source's rows and the warehouse's."""
+    my_list = ", ".join(r.my_sql.format(quote(name, "`")) for name, r in rules.items())
+    pg_list = ", ".join(r.pg_sql.format(quote(name, '"')) for name, r in rules.items())
+    right = source.sql("SET time_zone = '+00:00', sql_mode = ''", f"SELECT {my_list} FROM {theirs}")
+    got = agent.sql(f"SELECT {pg_list} FROM {ours} WHERE {live}")
+    return (
+        tally(right, [r.my_value for r in rules.values()]),
+        tally(got, [r.pg_value for r in rules.values()]),
+    )
+
+
 def table_difference(
-    source: MySQL, agent: Agent, table: str, database: str = "app", schema: str | None = None
+    source: MySQL | PgSource,
+    agent: Agent,
+    table: str,
+    database: str = "app",
+    schema: str | None = None,
 ) -> str | None:
     """How one table's column types or rows differ, or None."""
-    theirs = ".".join(quote(name, "`") for name in (database, table))
     ours = ".".join(quote(name, '"') for name in (schema or database, table))
-    rules = column_rules(source, theirs)
-    wanted = {(name, r.pg_type) for name, r in rules.items()}
+    if isinstance(source, PgSource):
+        theirs = ".".join(quote(name, '"') for name in (database, table))
+        types = pgoracle.column_types(source, theirs)
+        read = partial(pgoracle.rows, source, agent, theirs, ours, list(types))
+    else:
+        theirs = ".".join(quote(name, "`") for name in (database, table))
+        rules = column_rules(source, theirs)
+        types = {name: r.pg_type for name, r in rules.items()}
+        read = partial(mysql_rows, source, agent, theirs, ours, rules)
+    wanted = set(types.items())
     found = set(
         agent.sql(
             "SELECT attname, atttypid::regtype::text FROM pg_attribute "
@@ -170,17 +198,7 @@ def table_difference(
     )
     if found != wanted:
         return f"{ours}: columns wanted {sorted(wanted - found)}, found {sorted(found - wanted)}"
-    my_list = ", ".join(r.my_sql.format(quote(name, "`")) for name, r in rules.items())
-    pg_list = ", ".join(r.pg_sql.format(quote(name, '"')) for name, r in rules.items())
-    right = tally(
-        source.sql("SET time_zone = '+00:00', sql_mode = ''", f"SELECT {my_list} FROM {theirs}"),
-        [r.my_value for r in rules.values()],
-    )
-    live = live_rows(agent, ours) if "mode" in agent.settings else "true"
-    got = tally(
-        agent.sql(f"SELECT {pg_list} FROM {ours} WHERE {live}"),
-        [r.pg_value for r in rules.values()],
-    )
+    right, got = read(live_rows(agent, ours) if "mode" in agent.settings else "true")
     if got == right:
         return None
     missing, extra = list((right - got).elements()), list((got - right).elements())
@@ -190,8 +208,10 @@ def table_difference(
     )
 
 
-def matching_tables(source: MySQL, tables: str) -> list[tuple[str, str]]:
+def matching_tables(source: MySQL | PgSource, tables: str) -> list[tuple[str, str]]:
     """The database and name of each source table that one of the comma-separated patterns fits."""
+    if isinstance(source, PgSource):
+        return pgoracle.matching_tables(source, tables)
     patterns = [pattern.strip() for pattern in tables.split(",")]
     return [
         (database, table)
@@ -201,7 +221,7 @@ def matching_tables(source: MySQL, tables: str) -> list[tuple[str, str]]:
     ]
 
 
-def difference(source: MySQL, agent: Agent, tables: str | None = None) -> str | None:
+def difference(source: MySQL | PgSource, agent: Agent, tables: str | None = None) -> str | None:
     """The first way in which the tables differ, or None. By default, all that the agent takes."""
     for database, table in matching_tables(source, tables or agent.patterns):
         try:
@@ -212,6 +232,6 @@ def difference(source: MySQL, agent: Agent, tables: str | None = None) -> str | 
     return None
 
 
-def require_equal(source: MySQL, agent: Agent, tables: str | None = None) -> None:
+def require_equal(source: MySQL | PgSource, agent: Agent, tables: str | None = None) -> None:
     if found := difference(source, agent, tables):
         raise Failure(found)

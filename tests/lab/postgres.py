@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -21,8 +21,15 @@ OWNER = "postgres" if os.geteuid() == 0 else None
 class Postgres:
     """Trusts every local connection. The agent's role `loader` has only CREATE and TEMP."""
 
-    def __init__(self, home: Path, options: Sequence[str], version: str | None = None) -> None:
-        """Each option is a setting, such as "-c fsync=off"."""
+    def __init__(
+        self,
+        home: Path,
+        options: Sequence[str],
+        version: str | None = None,
+        files: Mapping[str, str] | None = None,
+    ) -> None:
+        """Each option is a setting, such as "-c fsync=off". `files` gives lines for the top of
+        the data directory's files."""
         self.bin = installs.postgres_bin(version)
         self.home, self.port, self.databases = home, free_port(), 0
         self.log = Path(f"{home}.log")
@@ -34,6 +41,8 @@ class Postgres:
         initdb = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
         if self._spawn("initdb", *initdb).wait():
             raise Failure(f"cannot initialise PostgreSQL:\n{last_lines(self.log)}")
+        for name, lines in (files or {}).items():
+            (home / name).write_text(lines + (home / name).read_text())
         self.start()
         self.sql("postgres", "CREATE ROLE loader LOGIN")
 
@@ -77,12 +86,12 @@ class Postgres:
     def url(self, database: str, role: str = "loader") -> str:
         return f"postgresql://{role}@127.0.0.1:{self.port}/{database}"
 
-    def connect(self, database: str) -> psycopg2.extensions.connection:
+    def connect(self, database: str, superuser: str = "postgres") -> psycopg2.extensions.connection:
         """A superuser's session, in autocommit mode."""
         connection = psycopg2.connect(
             host=str(self.home),
             port=self.port,
-            user="postgres",
+            user=superuser,
             dbname=database,
             options="-c timezone=UTC -c statement_timeout=120s",
         )
