@@ -34,6 +34,8 @@ struct endpoint {
 
 /* Borrowed by the source for its whole life. Strings that are not set are NULL. */
 struct source_options {
+    const char *stream;
+    const char *url; /* whole, for a client library that reads it itself; else the next three */
     const struct endpoint *hosts;
     size_t host_count;
     const char *user;
@@ -44,6 +46,9 @@ struct source_options {
     const char *tls_key_file;
     int64_t timeout_ms;       /* silence for this long means that the connection is dead */
     int64_t failover_wait_ms; /* for a host that lacks transactions, before that is a gap */
+    /* A paused stream gives up the log that the source keeps for it after this long or much. */
+    int64_t max_pause_ms;
+    int64_t max_pause_bytes;
     enum lock_mode lock;
     bool hold_on_gap;
     bool keeps_no_rows; /* so nothing can work out the cascades that the log leaves out */
@@ -158,6 +163,9 @@ struct source_ops {
     /* Connects and reads until something fails, so it always fills `err`. It may be called
      * again, and continues after its last commit. ERROR_GAP only with hold_on_gap. */
     void (*log_run)(struct source_log *log, struct stop *stop, struct error *err);
+    /* The sink has durably stored this position, so the log before it is not needed again. Any
+     * thread; no I/O. NULL for a source that keeps no log for its readers. */
+    void (*log_stored)(struct source_log *log, const char *position);
     void (*log_free)(struct source_log *log);
 
     struct source_conn *(*connect)(struct source *source, struct stop *stop, struct error *err);

@@ -1,0 +1,121 @@
+#include "postgres/source/position.h"
+
+
+#include "base/mem.h"
+
+/* A position is written for each transaction, where printf would show in a profile. */
+static char *put_number(char *out, uint64_t number, unsigned base, char end)
+{
+    char digits[20];
+    size_t count = 0;
+    do {
+        digits[count++] = "0123456789ABCDEF"[number % base];
+        number /= base;
+    } while (number);
+    while (count)
+        *out++ = digits[--count];
+    *out++ = end;
+    return out;
+}
+
+static char *put_lsn(char *out, uint64_t lsn, char end)
+{
+    return put_number(put_number(out, lsn >> 32U, 16, '/'), (uint32_t)lsn, 16, end);
+}
+
+struct pgs_text pgs_lsn_text(uint64_t lsn)
+{
+    struct pgs_text out;
+    put_lsn(out.text, lsn, '\0');
+    return out;
+}
+
+struct pgs_text pgs_position_text(const struct pgs_position *position)
+{
+    struct pgs_text out;
+    char *next = put_number(out.text, position->system, 10, ':');
+    next = put_number(next, position->timeline, 10, ':');
+    put_lsn(put_lsn(next, position->lsn, ':'), position->checked, '\0');
+    return out;
+}
+
+/* Moves *text past the digits and the `end` that must follow them. */
+static bool take_number(const char **text, unsigned base, uint64_t max, char end, uint64_t *out)
+{
+    static const char DIGITS[] = "0123456789ABCDEF";
+    const char *next = *text;
+    *out = 0;
+    for (const char *found; (found = memchr(DIGITS, *next, base)); next++) {
+        uint64_t digit = (uint64_t)(found - DIGITS);
+        if (*out > (max - digit) / base)
+            return false;
+        *out = *out * base + digit;
+    }
+    bool ok = next != *text && *next == end;
+    *text = next + 1;
+    return ok;
+}
+
+static bool take_lsn(const char **text, char end, uint64_t *out)
+{
+    uint64_t high = 0;
+    uint64_t low = 0;
+    bool ok = take_number(text, 16, UINT32_MAX, '/', &high) &&
+              take_number(text, 16, UINT32_MAX, end, &low);
+    *out = high << 32U | low;
+    return ok;
+}
+
+bool pgs_lsn_parse(const char *text, uint64_t *out)
+{
+    return take_lsn(&text, '\0', out);
+}
+
+bool pgs_position_parse(const char *text, struct pgs_position *out, struct error *err)
+{
+    uint64_t timeline = 0;
+    *out = (struct pgs_position){0};
+    if (take_number(&text, 10, UINT64_MAX, ':', &out->system) &&
+        take_number(&text, 10, UINT32_MAX, ':', &timeline) && take_lsn(&text, ':', &out->lsn) &&
+        take_lsn(&text, '\0', &out->checked)) {
+        out->timeline = (uint32_t)timeline;
+        return true;
+    }
+    error_set(err, ERROR_DATA, "the stream's stored position is not one of a PostgreSQL server");
+    return error_hint(err, "If the stream has had another kind of source, give this one another "
+                           "name, or run `tailrace drop-stream` first.");
+}
+
+/* Timelines are left out: the log goes on to another only if it continues this one. */
+bool pgs_covers(const char *a_text, const char *b_text)
+{
+    struct pgs_position a;
+    struct pgs_position b;
+    struct error damaged;
+    return pgs_position_parse(a_text, &a, &damaged) && pgs_position_parse(b_text, &b, &damaged) &&
+           a.system == b.system && a.lsn >= b.lsn && a.checked >= b.checked;
+}
+
+char *pgs_describe(const char *text)
+{
+    struct pgs_position position;
+    struct error damaged;
+    if (!pgs_position_parse(text, &position, &damaged))
+        return mem_strdup(text);
+    return mem_strdup(pgs_lsn_text(position.lsn).text);
+}
+
+const struct provenance *pgs_locate(const char *text, struct arena *arena)
+{
+    struct pgs_position position;
+    struct error damaged;
+    bool parsed = pgs_position_parse(text, &position, &damaged);
+    struct pgs_text lsn = pgs_lsn_text(position.lsn);
+    return provenance_copy(arena, &(struct provenance){
+                                      .system = "postgresql",
+                                      .position = parsed ? lsn.text : text,
+                                      .transaction = "",
+                                      .file = "",
+                                      .offset = position.lsn,
+                                  });
+}

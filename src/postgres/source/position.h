@@ -1,0 +1,32 @@
+/* A place in a PostgreSQL server's WAL. No I/O. */
+#pragma once
+
+#include "base/error.h"
+#include "model/provenance.h"
+
+/* It covers each transaction whose commit record starts before `lsn`. */
+struct pgs_position {
+    uint64_t system; /* the cluster's system identifier */
+    uint32_t timeline;
+    uint64_t lsn;
+    /* The log shows DDL only with a later row. All that was committed before this LSN has been
+     * looked for in the catalog. */
+    uint64_t checked;
+};
+
+struct pgs_text {
+    char text[80];
+};
+
+/* The stored form: SYSTEM:TIMELINE:LSN:CHECKED. Parsing fails with ERROR_DATA. */
+struct pgs_text pgs_position_text(const struct pgs_position *position);
+MUST_CHECK bool pgs_position_parse(const char *text, struct pgs_position *out, struct error *err);
+
+/* As PostgreSQL writes one: 16/B374D848. */
+struct pgs_text pgs_lsn_text(uint64_t lsn);
+MUST_CHECK bool pgs_lsn_parse(const char *text, uint64_t *out);
+
+/* See source_ops. */
+bool pgs_covers(const char *a, const char *b);
+char *pgs_describe(const char *position);
+const struct provenance *pgs_locate(const char *position, struct arena *arena);
