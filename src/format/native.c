@@ -12,6 +12,7 @@ static const char *const type_names[] = {
     [TYPE_BYTES] = "bytes",         [TYPE_DATE] = "date",       [TYPE_DATETIME] = "datetime",
     [TYPE_TIMESTAMP] = "timestamp", [TYPE_TIME] = "time",       [TYPE_JSON] = "json",
     [TYPE_GEOMETRY] = "geometry",   [TYPE_VECTOR] = "vector",   [TYPE_BOOLEAN] = "boolean",
+    [TYPE_NATIVE] = "native",
 };
 static_assert(COUNT_OF(type_names) == TYPE_COUNT, "each type needs a name, and an encoding below");
 
@@ -91,6 +92,8 @@ static void write_column(struct writer *writer, const struct event *event, size_
     writer_string(nest_field(&map, "name"), column->name);
     writer_string(nest_field(&map, "type"), type_names[column->type]);
     writer_string(nest_field(&map, "source_type"), column->source_type);
+    if (column->type == TYPE_NATIVE)
+        writer_string(nest_field(&map, "native_type"), column->native_type);
     writer_bool(nest_field(&map, "nullable"), column->nullable);
     if (column->precision)
         writer_unsigned(nest_field(&map, "precision"), column->precision);

@@ -56,6 +56,7 @@ static bool fits(enum type type, enum value_kind kind)
     case TYPE_JSON:
     case TYPE_GEOMETRY:
     case TYPE_VECTOR:
+    case TYPE_NATIVE:
         return kind == VALUE_BYTES;
     case TYPE_FLOAT:
     case TYPE_DOUBLE:

@@ -21,9 +21,10 @@ struct table_name {
 struct column {
     const char *name;
     enum type type;
-    uint32_t precision; /* DECIMAL and FLOAT(m,d): digits. BIT: bits. */
+    uint32_t precision; /* DECIMAL and FLOAT(m,d): digits, or 0 for any, at any scale. BIT: bits. */
     uint32_t scale;     /* DECIMAL, FLOAT(m,d) and the time types: digits after the point. */
-    uint64_t length;    /* TEXT, BYTES: the most characters or bytes. VECTOR: dimensions. */
+    uint64_t length;    /* TEXT, BYTES: the most characters or bytes, or 0. VECTOR: dimensions. */
+    const char *native_type; /* NATIVE: "uuid", "bit(3)[]". Never SQL until native_find knows it. */
     bool nullable;
     const char *treatment; /* NULL, or text that changes when its masks or their key do */
 

@@ -1,11 +1,12 @@
 /* A schema's stored form. */
 #include "base/mem.h"
+#include "model/native.h"
 #include "model/pack.h"
 #include "model/schema.h"
 
 static void pack_column(msgpack_packer *packer, const struct column *column)
 {
-    msgpack_pack_array(packer, 16);
+    msgpack_pack_array(packer, 17);
     pack_text(packer, column->name);
     msgpack_pack_uint64(packer, column->type);
     msgpack_pack_uint64(packer, column->precision);
@@ -24,6 +25,7 @@ static void pack_column(msgpack_packer *packer, const struct column *column)
         pack_span(packer, column->labels[i]);
     msgpack_pack_uint64(packer, column->is_flag);
     pack_text(packer, column->treatment);
+    pack_text(packer, column->native_type);
 }
 
 static struct span unpack_bytes(struct fields *fields, struct arena *arena)
@@ -56,6 +58,9 @@ static void unpack_column(struct fields fields, struct arena *arena, struct colu
         column->labels[i] = unpack_bytes(&labels, arena);
     column->is_flag = fields_unsigned(&fields, 1);
     column->treatment = fields_optional_text(&fields, arena);
+    column->native_type = fields_optional_text(&fields, arena);
+    if (column->type == TYPE_NATIVE && !native_find(column->native_type))
+        *fields.ok = false;
 }
 
 static void pack_indexes(msgpack_packer *packer, const size_t *indexes, size_t count)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/calendar.h"
+
 static bool is_leap(unsigned year)
 {
     return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
@@ -14,21 +16,11 @@ static bool exists(const struct civil_time *time)
            time->day <= lengths[time->month - 1] + (time->month == 2 && is_leap(time->year));
 }
 
-/* timegm does this too, but takes a process-wide lock for each value. */
-static int64_t days_since_1970(const struct civil_time *time)
-{
-    static const int before_month[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
-    const int64_t from_year_1_to_1970 = 719162;
-    int64_t years = (int64_t)time->year - 1;
-    return years * 365 + years / 4 - years / 100 + years / 400 + before_month[time->month - 1] +
-           (time->month > 2 && is_leap(time->year)) + time->day - 1 - from_year_1_to_1970;
-}
-
 struct value value_from_civil(enum type type, const struct civil_time *time)
 {
     bool valid = exists(time);
-    int64_t days =
-        valid ? days_since_1970(time) : ((int64_t)time->year * 16 + time->month) * 32 + time->day;
+    int64_t days = valid ? calendar_days((struct day){time->year, time->month, time->day})
+                         : ((int64_t)time->year * 16 + time->month) * 32 + time->day;
     int64_t seconds = ((days * 24 + time->hour) * 60 + time->minute) * 60 + time->second;
     return (struct value){
         .kind = valid ? VALUE_INT : VALUE_BAD_DATE,

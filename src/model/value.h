@@ -11,7 +11,7 @@ enum type {
     TYPE_INT32,     /* VALUE_INT */
     TYPE_INT64,     /* VALUE_INT */
     TYPE_UINT64,    /* VALUE_INT, the same 64 bits */
-    TYPE_DECIMAL,   /* VALUE_BYTES: "-12.50", with `scale` digits after the point */
+    TYPE_DECIMAL,   /* VALUE_BYTES: "-12.50" (see column.precision), "NaN", "[-]Infinity" */
     TYPE_FLOAT,     /* VALUE_REAL, widened exactly */
     TYPE_DOUBLE,    /* VALUE_REAL */
     TYPE_BIT,       /* VALUE_INT: the low `precision` bits */
@@ -25,8 +25,14 @@ enum type {
     TYPE_GEOMETRY,  /* VALUE_BYTES: little-endian EWKB */
     TYPE_VECTOR,    /* VALUE_BYTES: little-endian 32-bit floats */
     TYPE_BOOLEAN,   /* VALUE_INT: 0 or 1 */
+    TYPE_NATIVE,    /* VALUE_BYTES: PostgreSQL's text for a value of column.native_type */
     TYPE_COUNT,
 };
+
+/* Reals may be NaN or infinite. TYPE_DATE, TYPE_DATETIME and TYPE_TIMESTAMP may be BC, or one of
+ * these two. Times from the year 294247 on wrap round to far below any other: see calendar.h. */
+#define VALUE_INFINITY INT64_MAX
+#define VALUE_MINUS_INFINITY INT64_MIN
 
 enum value_kind {
     VALUE_NULL,
@@ -64,6 +70,19 @@ static inline struct value value_real(double real)
 static inline struct value value_bytes(const void *bytes, size_t size)
 {
     return (struct value){.kind = VALUE_BYTES, .size = (uint32_t)size, .bytes = bytes};
+}
+
+/* Of a TYPE_DATE, TYPE_DATETIME or TYPE_TIMESTAMP value. */
+static inline bool value_is_infinite(const struct value *value)
+{
+    return value->kind == VALUE_INT &&
+           (value->integer == VALUE_INFINITY || value->integer == VALUE_MINUS_INFINITY);
+}
+
+/* Of a present TYPE_DECIMAL value: false for NaN and the infinities. */
+static inline bool value_is_finite_decimal(const struct value *value)
+{
+    return value->size == 0 || value->bytes[value->size - 1] <= '9';
 }
 
 /* A TYPE_DATE, TYPE_DATETIME or TYPE_TIMESTAMP value, in the proleptic Gregorian calendar. */

@@ -1,0 +1,38 @@
+/* The built-in types of PostgreSQL that TYPE_NATIVE carries, alone or as arrays. Pure. */
+#pragma once
+
+#include "base/arena.h"
+#include "model/schema.h"
+
+struct native {
+    const char *name;   /* as format_type() spells it, up to its modifier */
+    const char *suffix; /* what follows the modifier */
+    uint32_t oid;
+    enum native_modifier {
+        NATIVE_PLAIN,  /* it has none, or none that is kept */
+        NATIVE_NUMBER, /* the stored modifier is the number */
+        NATIVE_LENGTH, /* the stored modifier is the number + 4 */
+        NATIVE_DIGITS, /* numeric's */
+    } modifier;
+    enum native_equality {
+        NATIVE_EXACT,     /* it has a btree and a hash, and equal values have the same text */
+        NATIVE_NO_HASH,   /* the same, but for the hash */
+        NATIVE_LOOSE,     /* it has a hash, but no btree, or equal values with different texts */
+        NATIVE_TEXT_ONLY, /* it has neither, but its cast to text can be indexed */
+        NATIVE_OPAQUE,    /* nothing about it can be indexed */
+    } equality;
+};
+
+/* NULL if there is none. */
+const struct native *native_by_oid(uint32_t oid);
+
+/* A column.native_type, spelled as format_type() does. `modifier` is an atttypmod. */
+const char *native_name(struct arena *arena, const struct native *native, int32_t modifier,
+                        bool is_array);
+
+/* The type, or its element's. NULL unless native_name could have made `name`, so that a name which
+ * is found is safe in SQL. Accepts NULL. */
+const struct native *native_find(const char *name);
+
+/* Of a name that is found. */
+bool native_is_array(const char *name);
