@@ -9,11 +9,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from generator.servers import add_server_options, open_lab, start_source
+from generator.servers import POSTGRES, add_server_options, open_lab, start_source
 from lab import Failure, installs
 from lab.support import last_lines
 
-from . import KINDS, Rig, Storm, points, resources
+from . import KINDS, POSTGRES_KINDS, Rig, Storm, points, resources
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,12 +26,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", default="", metavar="TEXT", help="only the faults whose name holds this")
     add("--without", action="append", default=[], metavar="TEXT", help="leave those faults out")
     add("--resources", action="store_true", help="watch one process for leaks, for 30 minutes")
+    add("--source-postgres", metavar="VERSION", help="capture from this PostgreSQL, not MySQL")
     add_server_options(parser, "build/faults/tailrace")
     given = parser.parse_args()
     given.kinds = [
         name
         for name, kind in KINDS.items()
         if given.only in name
+        and (name in POSTGRES_KINDS or not given.source_postgres)
         and not any(text in name for text in given.without)
         and not (given.resources and kind.ends_process)
     ]
@@ -87,7 +89,8 @@ def main() -> None:
     given = parse_arguments()
     print(f"seed {given.seed}", flush=True)
     with open_lab(given) as lab:
-        server = start_source(lab, given)
+        version = given.source_postgres
+        server = lab.pgsource(version, *POSTGRES) if version else start_source(lab, given)
         server.reset()
         rig = Rig(lab, server, given.seed, points.PERIODIC if given.resources else "")
         storm = Storm(rig, given.seed, given.kinds)

@@ -199,7 +199,7 @@ KINDS = {
     "rows rejected": Kind(1.5, reject_rows, mixes=False),
     "spill directory gone": Kind(1, remove_spill_dir),
     "resnapshot": Kind(2, resnapshot, mixes=False),
-    "binlog purged": Kind(0.5, purge, mixes=False),
+    "log purged": Kind(0.5, purge, mixes=False),
     **{
         f"{action} at {name}": Kind(
             0.7, partial(points.strike, name, action), ends_process=True, mixes=False
@@ -208,3 +208,5 @@ KINDS = {
         for action in ("kill", "fail")
     },
 }
+# PostgreSQL logs a prepared transaction only at its commit, as it does any other.
+POSTGRES_KINDS = [name for name in KINDS if " at xa-" not in name]

@@ -32,10 +32,10 @@ class Ledger:
         )
         numbers = ", ".join(f"({n})" for n in range(1, ROWS + 1))
         source.create_schema(name)
+        source.create_keyless(f"{name}.entries")
         source.sql(
             f"CREATE TABLE {name}.accounts (id INT PRIMARY KEY, balance BIGINT, moves BIGINT)",
             f"CREATE TABLE {name}.journal (n INT PRIMARY KEY, stamp INT, padding VARCHAR(8000))",
-            f"CREATE TABLE {name}.entries (n INT)",
             f"CREATE INDEX by_n ON {name}.entries (n)",
             f"INSERT INTO {name}.accounts VALUES {accounts}",
             f"INSERT INTO {name}.entries VALUES {numbers}",

@@ -13,13 +13,14 @@ from contextlib import ExitStack, contextmanager
 
 import psycopg2.errors
 
-from lab import Agent, Failure, Lab, MySQL, until
+from lab import Agent, Failure, Lab, MySQL, PgSource, require_equal, until
 from lab.agent import literal
 from lab.proxy import Proxy
 from lab.workload import Repeat
 
 from .ledger import Auditor, Ledger
-from .source import Source
+from .mysql import MySQLSource
+from .postgres import PostgresSource
 
 # Short waits make faults quick, and small batches and ranges make many of them.
 TIMEOUT = 'timeout = "3s";'
@@ -39,12 +40,13 @@ class Rig:
     `shaken` is what faults copy, and each of its copies is audited before the next is asked for.
     """
 
-    def __init__(self, lab: Lab, server: MySQL, seed: int, points: str = "") -> None:
-        self.lab, self.source = lab, Source(server, seed)
+    def __init__(self, lab: Lab, server: MySQL | PgSource, seed: int, points: str = "") -> None:
+        kind = PostgresSource if isinstance(server, PgSource) else MySQLSource
+        self.lab, self.source = lab, kind(server, seed)
         self._dice = random.Random(f"work {seed}")
         self.steady = Ledger(self.source, "steady", seed, SPILLING_BYTES)
         self.shaken = Ledger(self.source, "shaken", seed, SEVERAL_RANGES_BYTES)
-        self.source.sql("CREATE TABLE steady.prepared (n INT)")
+        self.source.create_keyless("steady.prepared")
         self.comparisons = 0
         self._first_points = points
         self._xids, self._configurations = itertools.count(1), itertools.count()
@@ -99,7 +101,7 @@ class Rig:
     def _source_settings(self, tls: bool) -> str:
         return (
             f"{SOURCE_SETTINGS} password_file = {literal(str(self.password_file))}; "
-            f'tls = {{ mode = "{"preferred" if tls else "disabled"}"; }};'
+            f"{self.source.settings(tls)}"
         )
 
     def reconfigure(self) -> None:
@@ -242,6 +244,6 @@ class Rig:
 
     def _compare(self) -> None:
         self.control.call("wait", "--timeout", f"{PATIENCE_SECONDS}s", seconds=2 * PATIENCE_SECONDS)
-        self.source.require_equal(self.control)
+        require_equal(self.source.server, self.control)
         self._check_copies()
         self.comparisons += 1

@@ -1,35 +1,28 @@
-"""All that depends on the kind of source. The rest of the package speaks standard SQL."""
+"""What the faults need of a source. The rest of the package speaks standard SQL."""
 
 import signal
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
-import pymysql
-
-from generator import TABLES, Workload
-from lab import Agent, MySQL, require_equal
-from lab.mysql import PASSWORD
-
-SESSIONS = "SELECT id FROM information_schema.processlist WHERE user = 'cdc'"
-NO_SUCH_SESSION = 1094
+from generator import Workload, postgres
+from lab import MySQL, PgSource
 
 
-class Source:
-    """A MySQL or MariaDB server just reset, and the generator's work on it."""
+class Source(ABC):
+    """A server just reset, and the generator's work on it."""
 
-    generated_tables = TABLES
-    first_password = PASSWORD
-    bad_password = "error 1045"  # in the agent's log
+    generated_tables: str
+    first_password: str
+    bad_password: str  # in the agent's log
+    url: str  # with no password
 
-    def __init__(self, server: MySQL, seed: int) -> None:
+    def __init__(self, server: MySQL | PgSource, workload: Workload | postgres.Workload) -> None:
         self.server, self.port, self.sql = server, server.port, server.sql
-        self.url = f"mysql://cdc@127.0.0.1:{server.port}"
         self.up = threading.RLock()  # Whoever holds it keeps the server from restarting.
         self._generating = threading.Lock()
-        # A crash damages MyISAM tables, and a statement-format write has every table copied.
-        self._workload = Workload(server, seed, without=["myisam", "statements"])
-        self.script = self._workload.session.script
+        self._workload = workload
 
     def generate(self, copying: bool) -> None:
         with self._generating:
@@ -43,32 +36,10 @@ class Source:
 
     @contextmanager
     def nothing_prepared(self) -> Iterator[None]:
-        """The commit of a transaction whose preparation fell in a gap costs more copies."""
+        """The generator has no transaction prepared inside."""
         with self._generating:
-            self._workload.resolve_all()
+            self._resolve_generated()
             yield
-
-    def finish(self) -> None:
-        self._workload.close()
-
-    def create_schema(self, name: str) -> None:
-        """Its copies take table locks, while the generator's take the global lock or none."""
-        self.server.create_database(name)
-        self.sql(f"GRANT LOCK TABLES ON {name}.* TO cdc")
-
-    def require_equal(self, agent: Agent) -> None:
-        require_equal(self.server, agent)
-
-    def prepare(self, xid: str, statement: str) -> None:
-        """Leave a transaction prepared, in no session."""
-        with self.up:
-            session = self.server.connect()
-            for sql in (f"XA START '{xid}'", statement, f"XA END '{xid}'", f"XA PREPARE '{xid}'"):
-                session.cursor().execute(sql)
-            self.server.reconnect(session).close()
-
-    def resolve(self, xid: str, commit: bool) -> None:
-        self.sql(f"XA {'COMMIT' if commit else 'ROLLBACK'} '{xid}'")
 
     def restart(self, crash: bool) -> None:
         with self._generating:
@@ -77,49 +48,63 @@ class Source:
                 self.server.stop(signal.SIGKILL)
             with self.up:
                 self.server.restart()
-            self._workload.session.resume()
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """For a transaction that a crash may cut short. Just after a KILL, a new connection
-        has also been seen to get a packet out of sequence."""
-        with self.up:
-            try:
-                yield
-            except (
-                pymysql.OperationalError,
-                pymysql.InterfaceError,
-                pymysql.InternalError,
-            ) as error:
-                if error.args[0] in range(1000, 2000):  # The server's own refusal.
-                    raise
-
-    def sessions(self) -> list[int]:
-        """The agent's."""
-        return [session for (session,) in self.sql(SESSIONS)]
-
-    def end_session(self, session: int) -> bool:
-        try:
-            self.sql(f"KILL {session}")
-        except pymysql.OperationalError as error:
-            if error.args[0] != NO_SUCH_SESSION:
-                raise
-            return False
-        return True
+            self._resume_generating()
 
     def end_sessions(self) -> None:
         for session in self.sessions():
             self.end_session(session)
 
-    def set_password(self, password: str) -> None:
-        self.sql(f"ALTER USER cdc IDENTIFIED BY '{password}'")
+    # For a generator that keeps sessions open.
 
-    @contextmanager
-    def unreadable(self, schema: str) -> Iterator[None]:
-        self.sql(f"REVOKE SELECT ON {schema}.* FROM cdc")
-        yield
-        self.sql(f"GRANT SELECT ON {schema}.* TO cdc")
+    def _resolve_generated(self) -> None:
+        return
 
+    def _resume_generating(self) -> None:
+        return
+
+    def finish(self) -> None:
+        return
+
+    @property
+    @abstractmethod
+    def script(self) -> list[str]:
+        """The generator's statements so far."""
+
+    @abstractmethod
+    def settings(self, tls: bool) -> str:
+        """For the agent's group `source`."""
+
+    @abstractmethod
+    def create_schema(self, name: str) -> None: ...
+
+    @abstractmethod
+    def create_keyless(self, table: str) -> None:
+        """With one integer column, `n`."""
+
+    @abstractmethod
+    def prepare(self, xid: str, statement: str) -> None:
+        """Leave a transaction prepared, in no session."""
+
+    @abstractmethod
+    def resolve(self, xid: str, commit: bool) -> None: ...
+
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[None]:
+        """For a transaction that a crash may cut short."""
+
+    @abstractmethod
+    def sessions(self) -> list[int]:
+        """The agent's."""
+
+    @abstractmethod
+    def end_session(self, session: int) -> bool: ...
+
+    @abstractmethod
+    def set_password(self, password: str) -> None: ...
+
+    @abstractmethod
+    def unreadable(self, schema: str) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
     def purge(self) -> None:
-        self.sql("FLUSH BINARY LOGS")
-        self.server.purge()
+        """Lose the log that the agent has not read."""
