@@ -1,7 +1,6 @@
 """Shows a warehouse following a small shop, on throwaway servers."""
 
 import argparse
-import os
 import signal
 import subprocess
 import sys
@@ -9,9 +8,11 @@ import textwrap
 import time
 from pathlib import Path
 
-from lab import Agent, Failure, Lab, MySQL, require_equal, until
+from lab import Agent, Failure, Lab, require_equal, until
 from lab.installs import Unavailable
 from lab.monitor import Monitor
+
+from .shops import SHOPS, Shop
 
 HERE = Path(__file__).parent
 ORDERS = "SELECT order_id, customer_id, status, amount, _cdc_op FROM shop.orders ORDER BY 1"
@@ -63,58 +64,56 @@ def psql(agent: Agent) -> list[str]:
 
 
 def show_query(agent: Agent, query: str) -> None:
-    show(f"postgres> {query};")
+    show(f"warehouse> {query};")
     show(subprocess.check_output([*psql(agent), "-X", "-P", "footer=off", "-c", query], text=True))
 
 
-def write(source: MySQL, statements: list[str]) -> None:
-    show("\n".join(f"mysql> {statement};" for statement in statements))
-    source.sql("USE shop", *statements)
+def write(shop: Shop, statements: list[str]) -> None:
+    show("\n".join(f"source> {statement};" for statement in statements))
+    shop.write(statements)
 
 
-def open_shop(lab: Lab, monitor: Monitor) -> tuple[MySQL, Agent]:
-    source = lab.mysql(os.environ.get("LAB_MYSQL"))
-    source.create_database("shop")
-    source.sql("USE shop", *(HERE / "shop.sql").read_text(encoding="utf-8").split(";\n")[:-1])
+def configure(lab: Lab, shop: Shop, monitor: Monitor) -> Agent:
+    source = shop.server
     agent = Agent(lab, source.url, "shop.*", RULES + monitor.setting, stream="shop")
     agent.config = agent.config.with_name("shop.conf")
     agent.configure()
-    show(f"{source.name} {source.value('SELECT VERSION()')} is on port {source.port}.")
+    show(f"The source, {source.name} {shop.version}, is on port {source.port}.")
     version = agent.value("SHOW server_version").split()[0]
-    show(f"PostgreSQL {version} is on port {lab.postgres.port}, and empty.")
+    show(f"The warehouse, PostgreSQL {version}, is on port {lab.postgres.port}, and empty.")
     show(f"\n$ cat {agent.config.name}\n{agent.config.read_text()}")
-    return source, agent
+    return agent
 
 
-def follow_changes(source: MySQL, agent: Agent) -> None:
+def follow_changes(shop: Shop, agent: Agent) -> None:
     for title, statements in CHANGES.items():
         heading(title)
         before = agent.sql(ORDERS)
-        write(source, statements)
+        write(shop, statements)
         until(lambda before=before: agent.sql(ORDERS) == before and "the orders are unchanged")
         show_query(agent, ORDERS)
 
 
-def follow_a_rule(source: MySQL, agent: Agent) -> None:
+def follow_a_rule(shop: Shop, agent: Agent) -> None:
     heading("The rule on members keeps their history, and lets no whole card number through")
-    write(source, ["UPDATE members SET tier = 'gold' WHERE customer_id = 1"])
+    write(shop, ["UPDATE members SET tier = 'gold' WHERE customer_id = 1"])
     agent.wait()
     show_query(agent, MEMBERS)
 
 
-def survive_a_kill(source: MySQL, agent: Agent) -> None:
+def survive_a_kill(shop: Shop, agent: Agent) -> None:
     heading("The agent dies by kill -9, misses a change, and goes on from its checkpoint")
     agent.kill()
-    write(source, ["UPDATE orders SET status = 'shipped' WHERE order_id = 104"])
+    write(shop, ["UPDATE orders SET status = 'shipped' WHERE order_id = 104"])
     show(f"$ tailrace run -c {agent.config.name} &")
     agent.start()
     agent.wait()
     show_query(agent, ORDERS)
 
 
-def keep_running(source: MySQL, agent: Agent, monitor: Monitor) -> None:
+def keep_running(shop: Shop, agent: Agent, monitor: Monitor) -> None:
     heading("Everything is still running. Try these in another terminal")
-    show(f"{source.client} --no-defaults -h 127.0.0.1 -P {source.port} -u root shop")
+    show(shop.client)
     show(" ".join(psql(agent)))
     show(f"{agent.lab.binary} status -c {agent.config}")
     show(f"tail -f {agent.log}")
@@ -123,30 +122,31 @@ def keep_running(source: MySQL, agent: Agent, monitor: Monitor) -> None:
     signal.pause()
 
 
-def demonstrate(keep: bool) -> None:
+def demonstrate(source: str, keep: bool) -> None:
     heading("Starting throwaway servers on 127.0.0.1, and loading a small shop")
     with Lab(HERE.parents[1] / "build/tailrace") as lab:
         monitor = Monitor()
-        source, agent = open_shop(lab, monitor)
+        shop = SHOPS[source](lab)
+        agent = configure(lab, shop, monitor)
         heading("Are the servers fit for it?")
         show_command(agent, "check-my-server")
-        heading("The agent copies the tables, then follows the binlog")
+        heading(f"The agent copies the tables, then follows {shop.log}")
         show(f"$ tailrace run -c {agent.config.name} &")
         agent.start()
         agent.wait()
         show(agent.output() + "\n")
         show_query(agent, ORDERS)
         show("(_cdc_op says how each row last changed: r copied, c created, u updated.)")
-        follow_changes(source, agent)
-        follow_a_rule(source, agent)
-        survive_a_kill(source, agent)
+        follow_changes(shop, agent)
+        follow_a_rule(shop, agent)
+        survive_a_kill(shop, agent)
         heading("Where the stream stands")
         show_command(agent, "status")
-        heading(f"Every value is compared with {source.name}'s, as the rule shapes it")
+        heading("Every value is compared with the source's, as the rule shapes it")
         show_command(agent, "verify")
-        require_equal(source, agent, WITHOUT_RULES)
+        require_equal(shop.server, agent, WITHOUT_RULES)
         if keep:
-            keep_running(source, agent, monitor)
+            keep_running(shop, agent, monitor)
         agent.stop()
     print("The servers and their files are gone. `./dev demo --keep` leaves them to play with.")
 
@@ -154,13 +154,14 @@ def demonstrate(keep: bool) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
     parser.add_argument("--keep", action="store_true", help="leave it all running until Ctrl-C")
-    keep = parser.parse_args().keep
+    parser.add_argument("--source", choices=SHOPS, default="mysql", help="its kind (mysql)")
+    given = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     try:
-        demonstrate(keep)
+        demonstrate(given.source, given.keep)
     except KeyboardInterrupt:
         print("\nThe servers and their files are gone.")
-        return 0 if keep else 130
+        return 0 if given.keep else 130
     except (Failure, Unavailable) as failure:
         print(f"The demo failed: {failure}", file=sys.stderr)
         return 1

@@ -106,10 +106,11 @@ need_mysql() {
 # The core packages have the programs and no service.
 need_mariadb() { need mariadb-server-core mariadb-client-core; }
 
+# need_servers [ARGS...]. A command whose arguments choose a PostgreSQL source needs no MySQL.
 need_servers() {
     need python3 python3-cryptography python3-msgpack python3-psycopg2 python3-pymysql
     need_postgres
-    need_mysql
+    [[ " $*" == *' --source'[\ =-]postgres* ]] || need_mysql
 }
 
 # The lab fetches the broker itself through Maven.

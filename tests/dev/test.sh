@@ -110,8 +110,8 @@ variants() {
     optional 'MySQL 8.0' python -m lab mysqld 8.0 && older=(--mysql 8.0)
     end_to_end 'SQL cases without GTIDs, under ASan and UBSan' "$cases" -k "$sanitized_cases" \
         --binary=build/sanitize/tailrace --gtid off "${older[@]}"
-    end_to_end 'Chaos, under ASan and UBSan' tests/e2e/test_chaos.py \
-        --binary=build/sanitize/tailrace -n 0
+    end_to_end 'Chaos, under ASan and UBSan' tests/e2e/{,postgres/}test_chaos.py \
+        --binary=build/sanitize/tailrace -n 2
     step 'Fault points in the sanitized build alone' check_fault_points || true
     if optional MariaDB python -m lab mysqld mariadb; then
         end_to_end "MariaDB's own SQL cases, under ASan and UBSan" "$cases" \
@@ -119,6 +119,10 @@ variants() {
     fi
     if optional 'MySQL 9.6' python -m lab mysqld 9.6; then
         end_to_end 'VECTOR on MySQL 9.6' "$cases" --mysql 9.6 -k vector -n 0
+    fi
+    if optional 'PostgreSQL 18' python -m lab postgres 18; then
+        end_to_end 'PostgreSQL 18 as the source' tests/e2e/postgres/test_{crashes,generator}.py \
+            --source-postgres 18 -n 2
     fi
 }
 
@@ -148,6 +152,9 @@ readonly MATRIX=(
     'mariadb on - 15' 'mariadb on FULL 18'
 )
 
+# A PostgreSQL source, and its warehouse.
+readonly POSTGRES_MATRIX=('15 18' '16 15' '17 18' '18 15')
+
 # all_servers [WORD]. A server that cannot be had is a failure here.
 all_servers() {
     local row source gtid metadata postgres title chosen
@@ -163,6 +170,12 @@ all_servers() {
         [[ $source != mariadb ]] || need_mariadb
         end_to_end "$title" "${chosen[@]}" tests/e2e/test_values.py \
             tests/e2e/test_cases.py::test_live_then_snapshot tests/e2e/test_generator.py::test_seed
+    done
+    for row in "${POSTGRES_MATRIX[@]}"; do
+        read -r source postgres <<<"$row"
+        title="Source postgres $source, PostgreSQL $postgres"
+        [[ $title == *"${1-}"* ]] || continue
+        end_to_end "$title" --source-postgres "$source" --postgres "$postgres" tests/e2e/postgres
     done
     ((passed + failed)) || die "no combination of servers has \"${1-}\" in its title"
 }

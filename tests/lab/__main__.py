@@ -5,16 +5,18 @@ import sys
 
 from . import installs
 
+SERVERS = {"mysqld": installs.mysqld, "postgres": installs.postgres_bin}
 FINDERS = {"libmysqlclient": installs.client, "moto": installs.moto_python}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m lab", description=__doc__)
-    parser.add_argument("what", choices=["mysqld", *FINDERS])
-    parser.add_argument("version", nargs="?", choices=installs.SOURCES)
+    parser.add_argument("what", choices=[*SERVERS, *FINDERS])
+    parser.add_argument("version", nargs="?", help="a server's")
     given = parser.parse_args()
+    what = given.what
     try:
-        print(installs.mysqld(given.version) if given.what == "mysqld" else FINDERS[given.what]())
+        print(SERVERS[what](given.version) if what in SERVERS else FINDERS[what]())
     except installs.Unavailable as reason:
         print(reason, file=sys.stderr)
         return 3

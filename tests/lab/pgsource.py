@@ -1,6 +1,7 @@
 """A throwaway PostgreSQL server to capture from."""
 
 import signal
+import subprocess
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -46,6 +47,7 @@ class PgSource:
         self.bin, self.home, self.port = self.server.bin, home, self.server.port
         self.log, self.database = self.server.log, DATABASE
         self.url = self.server.url(DATABASE, f"cdc:{PASSWORD}")
+        self.owner_url = self.server.url(DATABASE, "app")
         self.version = divmod(int(self._admin("SHOW server_version_num")[0][0]), 10000)
         self._create()
 
@@ -56,6 +58,10 @@ class PgSource:
         self._admin("; ".join(ROLES))
         self._admin(f"CREATE DATABASE {DATABASE}")
         self.sql(f"GRANT CREATE ON DATABASE {DATABASE} TO cdc", "CREATE SCHEMA app")
+
+    @property
+    def process(self) -> subprocess.Popen[bytes]:
+        return self.server.process
 
     @property
     def running(self) -> bool:
