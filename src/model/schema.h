@@ -29,7 +29,8 @@ struct column {
     const char *treatment; /* NULL, or text that changes when its masks or their key do */
 
     /* For the source alone. */
-    const char *source_type; /* its bare name in lower case: "mediumint", "varchar", "enum" */
+    const char *source_type;   /* its bare name in lower case: "mediumint", "varchar", "enum" */
+    const char *declared_type; /* in full: "character varying(30)", "app.mood"; or NULL */
     bool is_unsigned;
     bool is_flag; /* declared as the source's stand-in for a boolean: tinyint(1) */
     bool auto_increment;
