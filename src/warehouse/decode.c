@@ -202,6 +202,7 @@ static struct value from_contents(const struct column *column, struct cursor in,
         return from_interval(in);
     case TYPE_VECTOR:
         return from_vector(in, arena);
+    case TYPE_NATIVE:
     case TYPE_COUNT:
         break;
     }
