@@ -13,8 +13,8 @@
 
 static const struct publisher_ops *const publishers[] = {
     [OUTPUT_KAFKA] = &kafka_publisher_ops,
-    [OUTPUT_SNS] = &sns_publisher_ops,
-    [OUTPUT_SQS] = &sqs_publisher_ops,
+    [OUTPUT_SNS] = &aws_publisher_ops,
+    [OUTPUT_SQS] = &aws_publisher_ops,
     [OUTPUT_WEBHOOK] = &webhook_publisher_ops,
 };
 

@@ -32,6 +32,15 @@ bool rule_matches(const struct rule *rule, struct table_name name)
     return matches;
 }
 
+bool rules_name(const struct rules *rules, struct table_name name)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        if (!filter_has_wildcard(rules->items[i].table.table) &&
+            rule_matches(&rules->items[i], name))
+            return true;
+    return false;
+}
+
 static size_t count_literal(const char *pattern)
 {
     size_t count = 0;

@@ -47,6 +47,9 @@ struct rules {
  * applies its columns, masks and filter; see shape/binding.h. */
 bool rule_matches(const struct rule *rule, struct table_name name);
 
+/* Whether a rule matches the table by its name, and not by a wildcard. */
+bool rules_name(const struct rules *rules, struct table_name name);
+
 /* What only one rule can decide: the mode with its history_keep, and the target, each from the most
  * specific rule that sets it. The other fields are zero. */
 struct rule rules_choose(const struct rules *rules, struct table_name name);

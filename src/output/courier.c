@@ -138,7 +138,9 @@ void courier_finish(struct courier *courier)
     free(courier);
 }
 
-bool courier_is_stuck(struct courier *courier, int64_t patience_ms, struct error *err)
+/* Whether it has met what only an operator can mend, or has got nowhere for patience_ms; then `err`
+ * is the cause. */
+static bool is_stuck(struct courier *courier, int64_t patience_ms, struct error *err)
 {
     pthread_mutex_lock(&courier->mutex);
     enum error_kind kind = courier->failure.kind;
@@ -172,7 +174,7 @@ bool courier_await(struct courier *courier, uint64_t sequence, int64_t patience_
             return false;
         if (delivered >= sequence)
             return true;
-        if (courier_is_stuck(courier, patience_ms, err))
+        if (is_stuck(courier, patience_ms, err))
             return false;
         if (delivered != seen || has_cursor(courier))
             alive_ms = clock_monotonic_ms();

@@ -23,10 +23,6 @@ struct courier *courier_start(const struct route *route, struct courier_hooks ho
 /* Stops the thread, and frees it. Accepts NULL. */
 void courier_finish(struct courier *courier);
 
-/* Whether it has met what only an operator can mend, or has got nowhere for patience_ms; then `err`
- * is the cause. From any thread. */
-bool courier_is_stuck(struct courier *courier, int64_t patience_ms, struct error *err);
-
 /* Returns once this process or another has delivered all up to the sequence. Fails at a stop, and
  * when the output is stuck. */
 MUST_CHECK bool courier_await(struct courier *courier, uint64_t sequence, int64_t patience_ms,

@@ -80,15 +80,6 @@ static void add_stray(struct exam *exam, const struct rule *rule, const struct t
         report_add(exam->report, exam->name, FINDING_WARN, detail, "Correct the rule's table.");
 }
 
-static bool has_own_rule(const struct rules *rules, struct table_name name)
-{
-    for (size_t i = 0; i < rules->count; i++)
-        if (!filter_has_wildcard(rules->items[i].table.table) &&
-            rule_matches(&rules->items[i], name))
-            return true;
-    return false;
-}
-
 static void examine_rules(struct exam *exam)
 {
     const struct rules *rules = &exam->output->rules;
@@ -108,7 +99,7 @@ static void examine_rules(struct exam *exam)
         if (view->misfit)
             add_misfit(exam, view->misfit);
         for (size_t j = 0; j < rules->count; j++) {
-            if (strays[j] && !has_own_rule(rules, *name) && suspicion_fits(rules->items[j], view)) {
+            if (strays[j] && !rules_name(rules, *name) && suspicion_fits(rules->items[j], view)) {
                 add_stray(exam, &rules->items[j], name);
                 strays[j] = false;
             }

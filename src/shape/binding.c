@@ -199,15 +199,6 @@ static bool bind_rule(struct binder *binder, struct error *err)
     return bind_lists(binder, err) && (!rule->where || bind_filter(binder, err));
 }
 
-static bool has_own_rule(const struct rules *rules, struct table_name name)
-{
-    for (size_t i = 0; i < rules->count; i++)
-        if (!filter_has_wildcard(rules->items[i].table.table) &&
-            rule_matches(&rules->items[i], name))
-            return true;
-    return false;
-}
-
 static void remember_columns(struct binder *binder)
 {
     const struct schema *schema = binder->schema;
@@ -253,7 +244,7 @@ bool binding_make(const struct rules *all, const struct schema *schema, const st
     };
     naming_bind(&rules, schema->name, past, arena, &out->naming, &out->lineage);
     bool ok = true;
-    bool has_own = has_own_rule(&rules, schema->name);
+    bool has_own = rules_name(&rules, schema->name);
     for (size_t i = 0; ok && i < rules.count; i++) {
         binder.rule = &rules.items[i];
         binder.lenient = has_own && !rule_matches(binder.rule, schema->name);

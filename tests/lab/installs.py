@@ -38,6 +38,14 @@ def cache_entry(name: str, cache: Path = CACHE) -> Iterator[Path]:
         yield cache / name
 
 
+def maven_jars(pom: Path, folder: Path, version: str) -> None:
+    """Put the jars that a pom depends on into the folder. `version` is one of its properties."""
+    folder.mkdir(exist_ok=True)
+    maven = ["mvn", "--batch-mode", "--quiet", f"--file={shutil.copy(pom, folder)}"]
+    wanted = [f"-D{version}", "-DincludeScope=runtime", "-DoutputDirectory=."]
+    subprocess.run([*maven, *wanted, "dependency:copy-dependencies"], check=True, stdout=sys.stderr)
+
+
 def conda_prefix(name: str, packages: list[str], proof: str, cache: Path = CACHE) -> Path:
     """A cached conda-forge environment, created unless it holds the file `proof`."""
     with cache_entry(name, cache) as prefix:

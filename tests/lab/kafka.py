@@ -30,11 +30,7 @@ def jars() -> Path:
     with installs.cache_entry(f"kafka-{VERSION}") as folder:
         if not (folder / "complete").exists():
             print(f"Fetching Kafka {VERSION} into {folder}", file=sys.stderr)
-            folder.mkdir(exist_ok=True)
-            maven = ["mvn", "--batch-mode", "--quiet", f"--file={shutil.copy(POM, folder)}"]
-            wanted = [f"-Dkafka={VERSION}", "-DincludeScope=runtime", "-DoutputDirectory=."]
-            command = [*maven, *wanted, "dependency:copy-dependencies"]
-            subprocess.run(command, check=True, stdout=sys.stderr)
+            installs.maven_jars(POM, folder, f"kafka={VERSION}")
             (folder / "complete").touch()
         return folder
 

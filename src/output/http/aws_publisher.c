@@ -219,17 +219,7 @@ static void aws_close(struct publisher *publisher)
     free(aws);
 }
 
-const struct publisher_ops sns_publisher_ops = {
-    .check = aws_check,
-    .open = aws_open,
-    .close = aws_close,
-    .send = aws_send,
-    .measure = aws_measure,
-    .max_messages = MAX_MESSAGES,
-    .max_bytes = MAX_BYTES,
-};
-
-const struct publisher_ops sqs_publisher_ops = {
+const struct publisher_ops aws_publisher_ops = {
     .check = aws_check,
     .open = aws_open,
     .close = aws_close,

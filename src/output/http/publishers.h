@@ -3,6 +3,5 @@
 
 #include "output/publisher.h"
 
-extern const struct publisher_ops sns_publisher_ops;
-extern const struct publisher_ops sqs_publisher_ops;
+extern const struct publisher_ops aws_publisher_ops; /* SNS and SQS */
 extern const struct publisher_ops webhook_publisher_ops;

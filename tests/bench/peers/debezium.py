@@ -55,10 +55,7 @@ def install() -> str:
     with installs.cache_entry(f"debezium-{VERSION}-{key}") as folder:
         if not (folder / "Pipeline.class").exists():
             print(f"Fetching Debezium {VERSION} into {folder}", file=sys.stderr)
-            folder.mkdir(exist_ok=True)
-            maven = ["mvn", "--batch-mode", "--quiet", f"--file={shutil.copy(POM, folder)}"]
-            wanted = [f"-Ddebezium={VERSION}", "-DincludeScope=runtime", "-DoutputDirectory=."]
-            measure(*maven, *wanted, "dependency:copy-dependencies")
+            installs.maven_jars(POM, folder, f"debezium={VERSION}")
             measure("javac", "-proc:none", "-cp", f"{folder}/*", "-d", folder, PROGRAM)
         return f"{folder}:{folder}/*"
 
