@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 from .agent import Agent, literal
 from .mysql import MySQL
 from .oracle import matching_tables
+from .pgoracle import column_types
+from .pgsource import PgSource
 from .support import Failure, quote
 
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ class JournalAgent(Agent):
     def __init__(
         self,
         lab: Lab,
-        source: MySQL | str,
+        source: MySQL | PgSource | str,
         tables: str = "app.*",
         settings: str = "",
         *,
@@ -124,7 +126,7 @@ def fold(events: Iterable[Event]) -> dict[str, list[Image]]:
     return {table: list(rows.values()) for table, rows in consumer.tables.items()}
 
 
-def require_same(source: MySQL, events: Iterable[Event], tables: str = "app.*") -> None:
+def require_same(source: MySQL | PgSource, events: Iterable[Event], tables: str = "app.*") -> None:
     """Require that the events add up to the source's tables: of integers, decimals and text."""
 
     def tally(rows: Iterable[Iterable[object]]) -> Counter[tuple[str | None, ...]]:
@@ -132,8 +134,12 @@ def require_same(source: MySQL, events: Iterable[Event], tables: str = "app.*") 
 
     folded = fold(events)
     for database, table in matching_tables(source, tables):
-        name = f"{quote(database, '`')}.{quote(table, '`')}"
-        columns = [row[0] for row in source.sql(f"SHOW COLUMNS FROM {name}")]
+        if isinstance(source, PgSource):
+            name = ".".join(quote(part, '"') for part in (database, table))
+            columns = list(column_types(source, name))
+        else:
+            name = ".".join(quote(part, "`") for part in (database, table))
+            columns = [row[0] for row in source.sql(f"SHOW COLUMNS FROM {name}")]
         right = tally(source.sql(f"SELECT * FROM {name}"))
         got = tally([row[c] for c in columns] for row in folded.get(f"{database}.{table}", []))
         if got != right:
