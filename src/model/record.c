@@ -38,6 +38,7 @@ static const unsigned layouts[RECORD_KIND_COUNT] = {
     [RECORD_CASCADE_AHEAD] = HAS_EPOCH | HAS_CASCADE,
     [RECORD_LINEAGE] = HAS_NAME | HAS_NOTE,
     [RECORD_PROVENANCE] = HAS_NOTE,
+    [RECORD_REVISE] = HAS_EPOCH | HAS_AFTER | HAS_NAME | HAS_SCHEMA,
 };
 
 struct record_reader {

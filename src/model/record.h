@@ -43,6 +43,8 @@ enum record_kind {
     RECORD_LINEAGE,
     /* note: see provenance.h. It tells of the whole transaction, and only if the listener asks. */
     RECORD_PROVENANCE,
+    /* As RECORD_ALTER, but only what is for the source alone differs. No sink is told. */
+    RECORD_REVISE,
     RECORD_KIND_COUNT,
 };
 

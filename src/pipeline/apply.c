@@ -117,6 +117,13 @@ static bool apply_alter(struct session *session, const struct record *record, st
     return true;
 }
 
+static void apply_revision(struct session *session, const struct record *record)
+{
+    struct entry *entry = tables_by_epoch(session, record->epoch);
+    if (entry)
+        tables_alter(session, entry, record->schema);
+}
+
 /* News of a table under a void epoch still means that the source changed it. */
 static void apply_notice(struct session *session, const struct record *record)
 {
@@ -210,6 +217,9 @@ static bool apply_record(struct session *session, const struct record *record, s
         return true;
     case RECORD_ALTER:
         return apply_alter(session, record, packed, err);
+    case RECORD_REVISE:
+        apply_revision(session, record);
+        return true;
     case RECORD_PREPARE:
         session->preparing = prepared_add(&checkpoint->prepared, record->text, record->note);
         session->preparing->epoch = ++checkpoint->last_id;

@@ -155,6 +155,7 @@ static bool on_record(void *context, const struct record *record, struct error *
     case RECORD_CASCADE_UPDATE:
         return relay_cascade(relay, record, err);
     case RECORD_ALTER:
+    case RECORD_REVISE:
         return relay_alter(relay, record, err);
     case RECORD_GAP:
         relay->in_gap = true;
