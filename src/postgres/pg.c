@@ -39,6 +39,9 @@ struct pg {
 static const char SESSION_SQL[] =
     "SELECT pg_catalog.set_config(name, wanted, false) FROM (VALUES"
     " ('search_path', 'pg_catalog, pg_temp'), ('TimeZone', 'UTC'), ('jit', 'off'),"
+    " ('DateStyle', 'ISO, YMD'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'),"
+    " ('bytea_output', 'hex'), ('lc_monetary', 'C'), ('xmloption', 'content'),"
+    " ('array_nulls', 'on'),"
     " ('standard_conforming_strings', 'on'), ('row_security', 'off'),"
     " ('client_min_messages', 'error'), ('default_transaction_isolation', 'read committed'),"
     " ('statement_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),"
