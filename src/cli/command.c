@@ -9,7 +9,7 @@ const struct command *const commands[] = {
 
 const struct option_spec common_options[] = {
     {"--config", "FILE", "the settings file (TAILRACE_CONFIG)", "-c"},
-    {"--source", "URL", "mysql://user:password@host:port (TAILRACE_SOURCE)", NULL},
+    {"--source", "URL", "mysql://user@host or postgresql://user@host/db (TAILRACE_SOURCE)", NULL},
     {"--warehouse", "URL", "postgresql://user@host/database (TAILRACE_WAREHOUSE)", NULL},
     {"--journal", "DIR", "the folder of the journal of events (TAILRACE_JOURNAL)", NULL},
     {"--tables", "LIST", "db.table patterns, with commas (TAILRACE_TABLES)", NULL},

@@ -37,7 +37,7 @@ static void print_text(const struct diagnosis *diagnosis, bool has_source)
 static void examine(const struct settings *settings, const struct servers *servers,
                     struct symptoms symptoms, struct diagnosis *out)
 {
-    struct source *source = settings->source.host_count ? servers->source : NULL;
+    struct source *source = settings->source.shown ? servers->source : NULL;
     struct sink *sink = servers->sink;
     struct examination exam = {0};
     struct status status = {0};
@@ -76,7 +76,7 @@ static enum exit_status diagnose(const struct invocation *invocation)
     if (invocation->json)
         output_json(diagnosis_json(&diagnosis));
     else
-        print_text(&diagnosis, settings->source.host_count > 0);
+        print_text(&diagnosis, settings->source.shown != NULL);
     enum exit_status status = diagnosis.check ? STATUS_PROBLEM : STATUS_OK;
     diagnosis_free(&diagnosis);
     return status;

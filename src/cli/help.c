@@ -25,8 +25,9 @@ static void add_options(struct buffer *text, const struct option_spec *options)
 
 static void add_overview(struct buffer *text)
 {
-    buffer_add_text(text, "Usage: tailrace COMMAND [OPTION...]\n\n"
-                          "Keeps a PostgreSQL warehouse equal to MySQL.\n\nCommands:\n");
+    buffer_add_text(text,
+                    "Usage: tailrace COMMAND [OPTION...]\n\n"
+                    "Keeps a PostgreSQL warehouse equal to MySQL or PostgreSQL.\n\nCommands:\n");
     for (const struct command *const *command = commands; *command; command++)
         buffer_printf(text, "  %-20s%s\n", (*command)->name, (*command)->summary);
     buffer_add_text(text, "\n\"tailrace COMMAND --help\" says more about each.\n");

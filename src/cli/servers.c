@@ -18,7 +18,7 @@ enum {
 };
 
 const struct url_scheme servers_schemes[] = {
-    [SCHEME_MYSQL] = {"mysql", 3306},
+    [SCHEME_MYSQL] = {"mysql", .default_port = 3306},
     {0},
 };
 
@@ -47,6 +47,8 @@ void servers_open(struct servers *servers, const struct settings *settings)
 {
     *servers = (struct servers){.settings = settings};
     servers->source_options = (struct source_options){
+        .stream = settings->stream,
+        .url = settings->source.text,
         .hosts = settings->source.hosts,
         .host_count = settings->source.host_count,
         .user = settings->source.user,
@@ -57,6 +59,8 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .tls_key_file = settings->tls_key_file,
         .timeout_ms = settings->source_timeout_ms,
         .failover_wait_ms = settings->source_failover_wait_ms,
+        .max_pause_ms = settings->max_pause_ms,
+        .max_pause_bytes = settings->max_pause_bytes,
         .lock = (enum lock_mode)settings->snapshot_lock,
         .hold_on_gap = settings->on_gap == GAP_HOLD,
         .keeps_no_rows = settings->journal_dir && !settings->warehouse.text,

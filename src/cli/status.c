@@ -60,7 +60,7 @@ static bool show_stream(struct showing *showing, const char *stream, struct erro
     struct status status;
     bool ok = status_gather(showing->servers.source, showing->servers.sink, showing->conn, stream,
                             &status, err);
-    if (ok && settings->source.host_count && strcmp(stream, settings->stream) == 0)
+    if (ok && settings->source.shown && strcmp(stream, settings->stream) == 0)
         ask_source(showing->invocation, &status);
     if (ok)
         show(showing, &status);

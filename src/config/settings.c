@@ -141,8 +141,7 @@ static bool prepare_source(struct settings *settings, const struct settings_requ
         return blame(settings, has_cert ? "source.tls.cert_file" : "source.tls.key_file", err);
     }
     struct credential credential = {"source.url", "source.password_file",
-                                    &settings->source_password_file,
-                                    settings->source.password != NULL};
+                                    &settings->source_password_file, settings->source.has_password};
     return read_password(settings, request, credential, &settings->source.password, err) &&
            check_readable(settings, "source.tls.ca_file", settings->tls_ca_file, err) &&
            check_readable(settings, "source.tls.cert_file", settings->tls_cert_file, err) &&

@@ -75,6 +75,8 @@ struct settings {
     const char *source_password_file;
     int64_t source_timeout_ms;
     int64_t source_failover_wait_ms;
+    int64_t max_pause_ms;
+    int64_t max_pause_bytes;
     int64_t tls_mode; /* enum tls_mode */
     const char *tls_ca_file;
     const char *tls_cert_file;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "config/conninfo.h"
 #include "config/text.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -51,6 +52,7 @@ static bool parse_account(struct arena *arena, const char *account, struct url *
                       "Write a percent sign as %25, or keep the password in a password_file.");
     if (!*out->password)
         out->password = NULL;
+    out->has_password = out->password != NULL;
     return true;
 }
 
@@ -142,6 +144,18 @@ static const char *skip_scheme(const char *text, const struct url_scheme *scheme
     return NULL;
 }
 
+static bool parse_for_libpq(struct arena *arena, const char *text, struct url *out,
+                            struct error *err)
+{
+    struct conninfo conninfo;
+    if (!conninfo_parse(arena, text, &conninfo, err))
+        return false;
+    out->text = conninfo.text;
+    out->shown = conninfo.shown;
+    out->has_password = conninfo.has_password;
+    return true;
+}
+
 bool url_parse(struct arena *arena, const char *text, const struct url_scheme *schemes,
                struct url *out, struct error *err)
 {
@@ -149,9 +163,12 @@ bool url_parse(struct arena *arena, const char *text, const struct url_scheme *s
     const char *rest = skip_scheme(text, schemes, &out->scheme);
     if (!rest) {
         error_set(err, ERROR_USAGE, "the URL does not start with a supported scheme");
-        return error_hint(err, "Write %s://user@host:port.", schemes->name);
+        return error_hint(err,
+                          "Write mysql://user@host:port or postgresql://user@host:port/database.");
     }
     const struct url_scheme *scheme = &schemes[out->scheme];
+    if (scheme->for_libpq)
+        return parse_for_libpq(arena, text, out, err);
 
     /* The last "@", so that a password may hold one, or a slash, without an escape. */
     const char *at = strrchr(rest, '@');

@@ -9,15 +9,18 @@
 struct url_scheme {
     const char *name; /* NULL ends a list */
     uint16_t default_port;
+    bool for_libpq; /* which reads the URL itself */
 };
 
 struct url {
-    size_t scheme; /* an index into the list of schemes */
+    size_t scheme;    /* an index into the list of schemes */
+    const char *text; /* only for libpq, and then there is no user, password or host */
+    bool has_password;
     const char *user;
     const char *password; /* or NULL */
     const struct endpoint *hosts;
     size_t host_count;
-    const char *shown; /* safe to print */
+    const char *shown; /* safe to print; NULL if there is no URL */
 };
 
 /* An address to listen on: host:port. Fails with ERROR_USAGE. */

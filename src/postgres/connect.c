@@ -39,6 +39,17 @@ static bool check_url(const char *url, struct error *err)
                            "percent-encode any @, / or %% inside its parts.");
 }
 
+bool pg_has_several_hosts(const char *url)
+{
+    bool several = false;
+    PQconninfoOption *parsed = PQconninfoParse(url, NULL);
+    for (const PQconninfoOption *option = parsed; option && option->keyword; option++)
+        if (strncmp(option->keyword, "host", 4) == 0 && option->val && strchr(option->val, ','))
+            several = true;
+    PQconninfoFree(parsed);
+    return several;
+}
+
 static PGconn *start(const struct pg_options *options)
 {
     char timeout_ms[24];
@@ -48,28 +59,30 @@ static PGconn *start(const struct pg_options *options)
     struct arena arena = {0};
     const char *password = secret_get(&options->password, &arena);
     /* The URL overrides what comes before it, and is overridden by what follows. */
-    const char *keys[] = {"fallback_application_name",
-                          "keepalives_idle",
-                          "keepalives_interval",
-                          "tcp_user_timeout",
-                          "dbname",
-                          "password",
-                          "client_encoding",
-                          "host",
-                          "hostaddr",
-                          "port",
-                          NULL};
-    const char *values[] = {"tailrace",
-                            probe_s,
-                            probe_s,
-                            timeout_ms,
-                            options->url,
-                            password,
-                            "UTF8",
-                            PQhost(options->peer),
-                            PQhostaddr(options->peer),
-                            PQport(options->peer),
-                            NULL};
+    const char *const pairs[][2] = {
+        {"fallback_application_name", "tailrace"},
+        {"keepalives_idle", probe_s},
+        {"keepalives_interval", probe_s},
+        {"tcp_user_timeout", timeout_ms},
+        {"target_session_attrs", options->seeks_primary ? "primary" : NULL},
+        {"dbname", options->url},
+        {"password", password},
+        {"client_encoding", "UTF8"},
+        {"replication", options->replication ? "database" : "false"},
+        {"sslmode", options->tls.mode},
+        {"sslrootcert", options->tls.ca_file},
+        {"sslcert", options->tls.cert_file},
+        {"sslkey", options->tls.key_file},
+        {"host", PQhost(options->peer)},
+        {"hostaddr", PQhostaddr(options->peer)},
+        {"port", PQport(options->peer)},
+    };
+    const char *keys[COUNT_OF(pairs) + 1] = {0};
+    const char *values[COUNT_OF(pairs) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        keys[i] = pairs[i][0];
+        values[i] = pairs[i][1];
+    }
     PGconn *conn = PQconnectStartParams(keys, values, 1);
     arena_free(&arena);
     return conn;

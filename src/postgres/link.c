@@ -54,10 +54,10 @@ static bool denies(struct pg_link *probe, const char *sql)
     return denied;
 }
 
-/* With `end_otherwise`, a session that only waits for us is ended, which frees its locks. A server
- * that refuses the login would refuse a new connection too, so the old one is worth keeping. Nor
- * does a failed question prove anything: the view may be revoked, or a pooler's pool full. */
-static bool is_working(const struct pg_link *link, bool end_otherwise)
+/* A server that refuses the login would refuse a new connection too, so the old one is worth
+ * keeping. Nor does a failed question prove anything: the view may be revoked, or a pooler's pool
+ * full. */
+bool link_is_working(const struct pg_link *link, bool end_otherwise)
 {
     struct pg_options options = link->options;
     options.timeout_ms /= 2;
@@ -94,7 +94,7 @@ static bool is_dead(const struct pg_link *link, struct silence *silence)
     bool suspected = silence->suspected;
     int unsent_bytes = count_unsent(link);
     silence->suspected =
-        unsent_bytes >= silence->unsent_bytes && (!link->pid || !is_working(link, suspected));
+        unsent_bytes >= silence->unsent_bytes && (!link->pid || !link_is_working(link, suspected));
     silence->unsent_bytes = unsent_bytes;
     silence->since_ms = clock_monotonic_ms();
     return suspected && silence->suspected;

@@ -94,6 +94,11 @@ void pg_close(struct pg *pg)
     free(pg);
 }
 
+int pg_socket(const struct pg *pg)
+{
+    return PQsocket(pg->link.conn);
+}
+
 static bool flush(struct pg *pg)
 {
     pg->unflushed_bytes = 0;

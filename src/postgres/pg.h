@@ -16,11 +16,22 @@
 /* Raised in a statement with a table id, this SQLSTATE is ERROR_STALE with its own message. */
 #define PG_STATE_STALE "TR001"
 
+/* libpq's sslmode and its files. Each that is not NULL overrides the URL's. */
+struct pg_tls {
+    const char *mode;
+    const char *ca_file;
+    const char *cert_file;
+    const char *key_file;
+};
+
 struct pg_options {
     const char *url; /* anything that libpq accepts */
     struct secret password;
     int64_t timeout_ms; /* for connecting, for a silent connection, and for a lock */
     const PGconn *peer; /* or NULL: of the URL's hosts, only the one that this is connected to */
+    struct pg_tls tls;
+    bool seeks_primary; /* passes over standbys, unless the URL has target_session_attrs */
+    bool replication;   /* for the logical replication protocol; only with pg_connect */
 };
 
 /* Text, a value in binary form, or a bigint. */
@@ -67,6 +78,9 @@ struct pg;
  * the stop fails every call with ERROR_RETRY. The options' strings are borrowed. */
 struct pg *pg_open(const struct pg_options *options, struct stop *stop, struct error *err);
 void pg_close(struct pg *pg);
+
+/* For watching whether the server has closed it. */
+int pg_socket(const struct pg *pg);
 
 /* Queues one statement, and keeps nothing of the arguments. One with parameters is prepared once
  * and reused. */

@@ -21,6 +21,10 @@ void pgs_exported_give_back(struct pgs_exported *exported);
 struct pgs_exported *pgs_exported_new(void);
 void pgs_exported_free(struct pgs_exported *exported);
 
+/* Sets the name to the server's text. ERROR_DATA if that is none. */
+MUST_CHECK bool pgs_snapshot_name(struct pgs_snapshot *snapshot, const char *name,
+                                  struct error *err);
+
 /* Must come before the slot's connection runs its next command. */
 MUST_CHECK bool pgs_exported_keep(struct pgs_source *source, const struct pgs_snapshot *snapshot,
                                   struct stop *stop, struct error *err);

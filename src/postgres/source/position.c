@@ -1,6 +1,5 @@
 #include "postgres/source/position.h"
 
-
 #include "base/mem.h"
 
 /* A position is written for each transaction, where printf would show in a profile. */
@@ -30,13 +29,20 @@ struct pgs_text pgs_lsn_text(uint64_t lsn)
     return out;
 }
 
-struct pgs_text pgs_position_text(const struct pgs_position *position)
+struct pgs_text pgs_anchored_text(const struct pgs_position *position, struct pgs_anchor anchor)
 {
     struct pgs_text out;
     char *next = put_number(out.text, position->system, 10, ':');
     next = put_number(next, position->timeline, 10, ':');
-    put_lsn(put_lsn(next, position->lsn, ':'), position->checked, '\0');
+    next = put_lsn(put_lsn(next, position->lsn, ':'), position->checked, anchor.lsn ? '@' : '\0');
+    if (anchor.lsn)
+        put_number(put_lsn(next, anchor.lsn, ':'), anchor.time_us, 10, '\0');
     return out;
+}
+
+struct pgs_text pgs_position_text(const struct pgs_position *position)
+{
+    return pgs_anchored_text(position, (struct pgs_anchor){0});
 }
 
 /* Moves *text past the digits and the `end` that must follow them. */
@@ -71,13 +77,37 @@ bool pgs_lsn_parse(const char *text, uint64_t *out)
     return take_lsn(&text, '\0', out);
 }
 
+struct pgs_anchor pgs_anchor_of(const char *text)
+{
+    struct pgs_anchor anchor = {0};
+    text += strcspn(text, "@");
+    bool ok = *text++ && take_lsn(&text, ':', &anchor.lsn) &&
+              take_number(&text, 10, UINT64_MAX, '\0', &anchor.time_us);
+    return ok ? anchor : (struct pgs_anchor){0};
+}
+
+/* A line is the timeline, its end and a reason, with tabs between. */
+uint64_t pgs_history_fork(const char *history, uint32_t timeline)
+{
+    for (const char *line = history; line; line = strchr(line, '\n')) {
+        line += strspn(line, "\n");
+        const char *next = line;
+        uint64_t number = 0;
+        uint64_t lsn = 0;
+        if (take_number(&next, 10, UINT32_MAX, '\t', &number) && number == timeline &&
+            take_lsn(&next, '\t', &lsn))
+            return lsn;
+    }
+    return 0;
+}
+
 bool pgs_position_parse(const char *text, struct pgs_position *out, struct error *err)
 {
     uint64_t timeline = 0;
     *out = (struct pgs_position){0};
     if (take_number(&text, 10, UINT64_MAX, ':', &out->system) &&
         take_number(&text, 10, UINT32_MAX, ':', &timeline) && take_lsn(&text, ':', &out->lsn) &&
-        take_lsn(&text, '\0', &out->checked)) {
+        take_lsn(&text, pgs_anchor_of(text).lsn ? '@' : '\0', &out->checked)) {
         out->timeline = (uint32_t)timeline;
         return true;
     }

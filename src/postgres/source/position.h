@@ -14,13 +14,27 @@ struct pgs_position {
     uint64_t checked;
 };
 
-struct pgs_text {
-    char text[80];
+/* The last transaction that the log has sent before a position. A server that was restored from a
+ * disk's snapshot uses the same timeline and LSNs again, but not at the same microseconds. */
+struct pgs_anchor {
+    uint64_t lsn; /* where its commit record starts; 0 if there is none */
+    uint64_t time_us;
 };
 
-/* The stored form: SYSTEM:TIMELINE:LSN:CHECKED. Parsing fails with ERROR_DATA. */
+struct pgs_text {
+    char text[112];
+};
+
+/* The stored form: SYSTEM:TIMELINE:LSN:CHECKED, and for the log's own also @LSN:TIME, its anchor.
+ * Parsing fails with ERROR_DATA. */
 struct pgs_text pgs_position_text(const struct pgs_position *position);
 MUST_CHECK bool pgs_position_parse(const char *text, struct pgs_position *out, struct error *err);
+
+struct pgs_text pgs_anchored_text(const struct pgs_position *position, struct pgs_anchor anchor);
+struct pgs_anchor pgs_anchor_of(const char *text);
+
+/* Where a timeline ends, by the text of a later one's history file; 0 if it is not there. */
+uint64_t pgs_history_fork(const char *history, uint32_t timeline);
 
 /* As PostgreSQL writes one: 16/B374D848. */
 struct pgs_text pgs_lsn_text(uint64_t lsn);

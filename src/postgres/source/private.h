@@ -1,6 +1,8 @@
 /* The PostgreSQL source and its connections, for the files of this folder. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "model/source.h"
 #include "postgres/pg.h"
 #include "postgres/source/names.h"
@@ -12,6 +14,7 @@ struct pgs_source {
     struct pg_options pg;
     struct pgs_names names; /* of this stream's slot and publication */
     struct pgs_exported *exported;
+    _Atomic uint64_t awaited_lsn; /* the `checked` that this process last asked the log to reach */
 };
 
 struct source_conn {
@@ -36,6 +39,13 @@ struct source_conn *pgs_connect(struct source *source, struct stop *stop, struct
 void pgs_close(struct source_conn *conn);
 bool pgs_survey(struct source_conn *conn, struct survey *out, struct error *err);
 char *pgs_position_now(struct source_conn *conn, struct error *err);
+
+/* A survey that claims another position. */
+MUST_CHECK bool pgs_survey_at(struct source_conn *conn, const struct pgs_position *position,
+                              struct survey *out, struct error *err);
+
+/* ERROR_SETUP on a standby. */
+MUST_CHECK bool pgs_require_primary(const struct source_conn *conn, struct error *err);
 
 /* Gives a session the settings under which values are printed. It is one statement. */
 extern const char PGS_SESSION_SQL[];

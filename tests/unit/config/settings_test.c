@@ -13,7 +13,7 @@
 #include "config/table.h"
 #include "config/template.h"
 
-static const struct url_scheme schemes[] = {{"mysql", 3306}, {0}};
+static const struct url_scheme schemes[] = {{"mysql", 3306, false}, {0}};
 
 /* A file that lasts as long as the process. */
 static const char *file_with(struct arena *arena, const char *text)

@@ -10,7 +10,7 @@
 #include "config/conninfo.h"
 #include "config/url.h"
 
-static const struct url_scheme schemes[] = {{"other", 1}, {"mysql", 3306}, {0}};
+static const struct url_scheme schemes[] = {{"other", 1, false}, {"mysql", 3306, false}, {0}};
 
 static void assert_no_secret(const struct error *err)
 {
