@@ -37,7 +37,7 @@ void pgs_follow_detach(struct pgs_follow *follow);
 void pgs_follow_forget(struct pgs_follow *follow);
 
 /* Follows a table under `epoch`, in each transaction whose commit record starts at `start_lsn` or
- * later. Only between transactions. It holds a reference to the schema. */
+ * later. It holds a reference to the schema. */
 void pgs_follow_admit(struct pgs_follow *follow, struct schema *schema, uint64_t epoch,
                       uint64_t start_lsn);
 

@@ -1,0 +1,130 @@
+/* The catalog keeps no history, so what happened is inferred from what DDL leaves behind:
+ *
+ * - A column is its attnum, which is never used again.
+ * - DDL changes stored values only by a rewrite, which gives the leaf a new filenode. So do
+ *   TRUNCATE and VACUUM FULL, but only ALTER TYPE also updates the column's pg_attribute row.
+ * - ADD COLUMN without a rewrite notes the value of the older rows, whatever becomes of the
+ *   default later. A rewrite clears that note. */
+#include "postgres/source/follow_compare.h"
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+size_t pgs_find_attnum(const struct pgs_table *table, int32_t attnum)
+{
+    size_t low = 0;
+    size_t high = table->schema->column_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (table->columns[middle].attnum == attnum)
+            return middle;
+        if (table->columns[middle].attnum < attnum)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return PGS_NOWHERE;
+}
+
+static bool same_key(const struct pgs_table *was, const struct pgs_table *now)
+{
+    bool same = was->schema->key_count == now->schema->key_count;
+    for (size_t i = 0; same && i < was->schema->key_count; i++)
+        same = was->columns[was->schema->key[i]].attnum == now->columns[now->schema->key[i]].attnum;
+    return same;
+}
+
+static const char *judge_column(const struct pgs_table *was, const struct pgs_table *now, size_t at)
+{
+    const struct pgs_column *to = &now->columns[at];
+    size_t origin = pgs_find_attnum(was, to->attnum);
+    if (origin == PGS_NOWHERE && to->attnum <= was->last_attnum)
+        return "its columns are not those that were copied";
+    if (origin == PGS_NOWHERE)
+        return now->schema->columns[at].generated ? "a generated column was added" : NULL;
+    const struct pgs_column *from = &was->columns[origin];
+    if (from->logged != to->logged ||
+        (to->is_virtual &&
+         !same_text(was->schema->columns[origin].expression, now->schema->columns[at].expression)))
+        return "a generated column was changed";
+    if ((from->type_oid != to->type_oid || from->typmod != to->typmod) &&
+        !pgs_widens(&was->schema->columns[origin], &now->schema->columns[at]))
+        return "a column's type was changed";
+    return pgs_column_reads_alike(from, to) ? NULL : "an enum or composite type of it was changed";
+}
+
+static struct pgs_verdict judge_rewrite(const struct pgs_table *was, const struct pgs_leaf *from,
+                                        const struct pgs_table *now, const struct pgs_leaf *to)
+{
+    struct pgs_verdict verdict = {0};
+    for (size_t i = 0; i < now->schema->column_count; i++) {
+        size_t origin = pgs_find_attnum(was, now->columns[i].attnum);
+        uint32_t version = to->columns[i].version;
+        bool kept = origin == PGS_NOWHERE ? to->columns[i].has_missing
+                                          : version == from->columns[origin].version;
+        if (!kept && (!verdict.reason || pgs_xid_precedes(version, verdict.xid)))
+            verdict = (struct pgs_verdict){"an ALTER may have rewritten its rows", version};
+    }
+    return verdict;
+}
+
+static const char *judge_leaves(const struct pgs_table *was, const struct pgs_table *now)
+{
+    /* Only an older leaf can show that a new one has not been rewritten since its first rows. */
+    if (now->leaf_count && !was->leaf_count)
+        return "it got its first partition";
+    for (size_t i = 0; i < was->leaf_count; i++) {
+        const struct pgs_leaf *from = &was->leaves[i];
+        const struct pgs_leaf *to = pgs_table_leaf(now, from->oid);
+        if (!to || (was->partitioned && to->attached != from->attached))
+            return "a partition was dropped or detached";
+        if (to->membership != from->membership)
+            return "it was taken out of the publication";
+    }
+    for (size_t i = 0; i < now->leaf_count; i++)
+        if (!now->leaves[i].membership)
+            return "it has a partition that is not published";
+    return NULL;
+}
+
+static const char *missing_in(const struct pgs_table *now, uint32_t leaf, size_t column)
+{
+    return pgs_table_leaf(now, leaf)->columns[column].missing;
+}
+
+const char *pgs_fill_text(const struct pgs_table *was, const struct pgs_table *now, size_t column)
+{
+    return was->leaf_count ? missing_in(now, was->leaves[0].oid, column) : NULL;
+}
+
+static const char *judge_fills(const struct pgs_table *was, const struct pgs_table *now)
+{
+    for (size_t i = 0; i < now->schema->column_count; i++)
+        for (size_t j = 1; now->columns[i].attnum > was->last_attnum && j < was->leaf_count; j++)
+            if (!same_text(pgs_fill_text(was, now, i), missing_in(now, was->leaves[j].oid, i)))
+                return "its partitions differ on the value of a new column";
+    return NULL;
+}
+
+struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table *now)
+{
+    struct pgs_verdict verdict = {0};
+    for (size_t i = 0; !verdict.reason && i < was->leaf_count; i++) {
+        const struct pgs_leaf *to = pgs_table_leaf(now, was->leaves[i].oid);
+        if (to && to->filenode != was->leaves[i].filenode)
+            verdict = judge_rewrite(was, &was->leaves[i], now, to);
+    }
+    if (!verdict.reason && now->unfollowable.kind != PGS_FLAW_NONE)
+        verdict.reason = "its changes can no longer be followed";
+    if (!verdict.reason && !same_key(was, now))
+        verdict.reason = "its key was changed";
+    for (size_t i = 0; !verdict.reason && i < now->schema->column_count; i++)
+        verdict.reason = judge_column(was, now, i);
+    if (!verdict.reason)
+        verdict.reason = judge_leaves(was, now);
+    if (!verdict.reason)
+        verdict.reason = judge_fills(was, now);
+    return verdict;
+}
