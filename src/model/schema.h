@@ -97,7 +97,8 @@ struct schema {
     const char *key_name;  /* the index that serves as the key, or NULL */
     const char *collation; /* the default for new columns */
     const char *engine;
-    size_t hidden_columns; /* at most this many more follow the columns in the log */
+    struct span source_notes; /* whatever else it needs, in a form of its own */
+    size_t hidden_columns;    /* at most this many more follow the columns in the log */
     /* Every other table from which a cascade can reach this one, captured or not, as it is at
      * the same position. They have no ancestors of their own. One reference to each is held. */
     struct schema **ancestors;

@@ -148,7 +148,7 @@ static void unpack_presentation(struct fields fields, struct arena *arena,
 void schema_pack(const struct schema *schema, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
-    msgpack_pack_array(&packer, 14);
+    msgpack_pack_array(&packer, 15);
     pack_text(&packer, schema->name.db);
     pack_text(&packer, schema->name.table);
     msgpack_pack_array(&packer, schema->column_count);
@@ -168,6 +168,7 @@ void schema_pack(const struct schema *schema, struct buffer *out)
     pack_presentation(&packer, &schema->presentation);
     pack_span(&packer, schema->lineage);
     msgpack_pack_uint64(&packer, schema->filter);
+    pack_span(&packer, schema->source_notes);
     msgpack_pack_array(&packer, schema->origin != NULL);
     if (schema->origin)
         schema_pack(schema->origin, out);
@@ -207,6 +208,7 @@ static void unpack_schema(struct fields fields, struct schema *schema)
     unpack_presentation(fields_array(&fields), arena, &schema->presentation);
     schema->lineage = unpack_bytes(&fields, arena);
     schema->filter = fields_unsigned(&fields, UINT64_MAX);
+    schema->source_notes = unpack_bytes(&fields, arena);
     struct fields origin = fields_array(&fields);
     if (origin.left && *fields.ok) {
         schema->origin = schema_new((struct table_name){0});
