@@ -32,13 +32,17 @@ struct pgs_listing {
 
 /* A partition is wanted only if a pattern spells its name out and no table above it is wanted. The
  * same spelling is needed for an extension's table, and for one that tailrace itself writes.
- * Nothing in schema _tailrace ever is. All is in the arena. */
+ * Nothing in schema _tailrace ever is. With no publication, there are no stamps. All is in the
+ * arena. */
 MUST_CHECK bool pgs_catalog_list(struct pg *pg, const char *publication,
                                  const struct filter *filter, struct arena *arena,
                                  struct pgs_listing *out, struct error *err);
 
 /* NULL if it has none such. */
 const struct pgs_entry *pgs_listing_find(const struct pgs_listing *listing, uint32_t oid);
+
+/* The wanted table that it is, or is a partition of; or NULL. */
+const struct pgs_entry *pgs_listing_captor(const struct pgs_listing *listing, uint32_t oid);
 
 /* The wanted names alone, for a survey. */
 MUST_CHECK bool pgs_catalog_wanted(struct pg *pg, const struct filter *filter, struct arena *arena,

@@ -8,9 +8,9 @@
 #include "postgres/source/catalog.h"
 
 struct pgs_publication {
-    uint32_t oid; /* 0 if it does not exist */
-    bool ours;    /* its comment names this stream */
-    bool owned;   /* this role may change it */
+    uint32_t oid;          /* 0 if it does not exist */
+    bool ours;             /* its comment names this stream */
+    bool owned;            /* this role may change it */
     char other_stream[65]; /* the one that its comment names instead, or "" */
     bool all_actions;
     bool via_root;
@@ -27,6 +27,9 @@ MUST_CHECK bool pgs_publication_usable(const struct pgs_publication *publication
  * exists afterwards. */
 MUST_CHECK bool pgs_publication_ensure(struct pg *pg, const char *name, const char *stream,
                                        struct pgs_publication *out, struct error *err);
+
+/* Adds the statement that publishes what is not yet published of a table. */
+void pgs_publication_add_sql(struct buffer *sql, const char *name, const struct pgs_table *table);
 
 /* Publishes a table unless it is published, and gives it as it is then. *added says whether this
  * call changed anything: if so, writers that are still open may have changes that the log leaves

@@ -24,7 +24,7 @@ struct pgs_column {
     const char *collation_sql; /* quoted and qualified; NULL if the type has none */
     bool logged;               /* false for a generated column that the log leaves out */
     bool is_virtual;
-    bool has_default;
+    uint32_t default_oid; /* of its pg_attrdef row, or 0 */
     /* Sorted hashes of the enum labels and composite layouts that its text depends on. */
     uint64_t *traits;
     size_t trait_count;
@@ -44,9 +44,7 @@ struct pgs_leaf {
     uint32_t oid;
     struct table_name name;
     uint32_t filenode; /* a rewrite or a TRUNCATE changes it */
-    uint32_t version;  /* xmin of its pg_class row */
-    uint32_t attached; /* xmin of its pg_inherits row; 0 for the table itself */
-    uint32_t created;  /* xmin of its ctid's pg_attribute row: equals `attached` if made so */
+    uint32_t attached; /* changes if it is detached and attached again; 0 for the table itself */
     enum pgs_identity identity;
     /* What publishes it, or 0 if nothing does. Another number means that it was out meanwhile. */
     uint32_t membership;
@@ -57,7 +55,7 @@ struct pgs_leaf {
 /* Why a table cannot be captured. The numbers are not stored. */
 enum pgs_flaw_kind {
     PGS_FLAW_NONE,
-    PGS_FLAW_STORAGE,  /* unlogged, or a foreign partition */
+    PGS_FLAW_STORAGE,  /* unlogged, a foreign partition, or no columns */
     PGS_FLAW_IDENTITY, /* publishing it would fail the application's UPDATE and DELETE */
     PGS_FLAW_KEY,      /* the log would not say which row has changed */
     PGS_FLAW_FILTER,   /* the publication leaves out rows or columns */
@@ -65,10 +63,15 @@ enum pgs_flaw_kind {
     PGS_FLAW_ROW_SECURITY,
 };
 
+/* A format for the publication's name. */
+#define PGS_PUBLISH_ALL_SQL                                                    \
+    "ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate', " \
+    "publish_via_partition_root = false);"
+
 struct pgs_flaw {
     enum pgs_flaw_kind kind;
     const char *reason; /* a whole sentence */
-    const char *fix;    /* SQL */
+    const char *fix;    /* SQL, or NULL if it can only be left out */
 };
 
 struct pgs_table {
