@@ -134,3 +134,13 @@ PGresult *link_result(struct pg_link *link)
         continue;
     return PQgetResult(link->conn);
 }
+
+int link_copy_data(struct pg_link *link, char **data)
+{
+    struct silence silence = {0};
+    int size = 0;
+    while ((size = PQgetCopyData(link->conn, data, 1)) == 0)
+        if (!await(link, POLLIN, &silence))
+            return -2;
+    return size;
+}

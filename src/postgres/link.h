@@ -20,6 +20,9 @@ bool link_start(struct pg_link *link, PGconn *conn, const struct pg_options *opt
 bool link_flush(struct pg_link *link);
 PGresult *link_result(struct pg_link *link);
 
+/* PQgetCopyData likewise. */
+int link_copy_data(struct pg_link *link, char **data);
+
 /* Asks on another connection whether its session does more than wait for us. With `end_otherwise`,
  * one that does not is ended, which frees its locks. */
 bool link_is_working(const struct pg_link *link, bool end_otherwise);

@@ -6,32 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
-#include "base/map.h"
 #include "base/mem.h"
 #include "postgres/connect.h"
 #include "postgres/failure.h"
-#include "postgres/link.h"
+#include "postgres/pg_private.h"
 
 enum {
     FORMAT_BINARY = 1,
     OID_INT8 = 20,
-    COPY_MESSAGE_BYTES = 256 * 1024,
     FLUSH_BYTES = 64 * 1024,
-};
-
-struct pg {
-    struct pg_link link;
-    int ticket;
-    size_t unflushed_bytes;
-    bool broken;          /* libpq refused to queue something */
-    struct buffer queued; /* a uint32_t table id for each result to come */
-    struct map prepared;  /* SQL to statement name */
-    uint64_t prepared_count;
-    struct arena scratch;
-    uint32_t copy_table_id;
-    char sqlstate[6];
-    struct buffer failed_relation;
 };
 
 /* The join passes over settings that this server's version lacks. Windows cannot watch a client
@@ -94,12 +77,17 @@ void pg_close(struct pg *pg)
     free(pg);
 }
 
+int64_t pg_pid(const struct pg *pg)
+{
+    return pg->link.pid;
+}
+
 int pg_socket(const struct pg *pg)
 {
     return PQsocket(pg->link.conn);
 }
 
-static bool flush(struct pg *pg)
+bool pg_flush(struct pg *pg)
 {
     pg->unflushed_bytes = 0;
     return link_flush(&pg->link);
@@ -107,7 +95,7 @@ static bool flush(struct pg *pg)
 
 static void note_queued(struct pg *pg, int accepted, uint32_t table_id)
 {
-    if (accepted && (pg->unflushed_bytes < FLUSH_BYTES || flush(pg)))
+    if (accepted && (pg->unflushed_bytes < FLUSH_BYTES || pg_flush(pg)))
         buffer_add(&pg->queued, &table_id, sizeof table_id);
     else
         pg->broken = true;
@@ -189,10 +177,10 @@ void pg_forget_prepared(struct pg *pg)
 
 void pg_push(struct pg *pg)
 {
-    pg->broken = pg->broken || !flush(pg);
+    pg->broken = pg->broken || !pg_flush(pg);
 }
 
-static bool fail(struct pg *pg, const PGresult *result, uint32_t table_id, struct error *err)
+bool pg_fail(struct pg *pg, const PGresult *result, uint32_t table_id, struct error *err)
 {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *schema = PQresultErrorField(result, PG_DIAG_SCHEMA_NAME);
@@ -244,8 +232,8 @@ static bool collect(struct pg *pg, const struct row_taker *taker, PGresult **las
 {
     size_t count = pg->queued.size / sizeof(uint32_t);
     pg->queued.size = 0;
-    if (pg->broken || !PQpipelineSync(pg->link.conn) || !flush(pg))
-        return fail(pg, NULL, 0, err);
+    if (pg->broken || !PQpipelineSync(pg->link.conn) || !pg_flush(pg))
+        return pg_fail(pg, NULL, 0, err);
     bool ok = true;
     for (size_t i = 0; i < count && !pg->broken; i++) {
         uint32_t table_id = 0;
@@ -253,14 +241,14 @@ static bool collect(struct pg *pg, const struct row_taker *taker, PGresult **las
         PQclear(*last);
         *last = taker && i + 1 == count ? stream_rows(pg, taker, &ok, err) : link_result(&pg->link);
         if (ok && !succeeded(*last))
-            ok = fail(pg, *last, table_id, err);
+            ok = pg_fail(pg, *last, table_id, err);
         PQclear(link_result(&pg->link)); /* the NULL that ends a statement's results */
         pg->broken |= PQstatus(pg->link.conn) == CONNECTION_BAD;
     }
     PGresult *sync = pg->broken ? NULL : link_result(&pg->link);
     if (PQresultStatus(sync) != PGRES_PIPELINE_SYNC) {
         if (ok || err->kind != ERROR_RETRY)
-            ok = fail(pg, NULL, 0, err);
+            ok = pg_fail(pg, NULL, 0, err);
         pg->broken = true;
     }
     PQclear(sync);
@@ -304,6 +292,11 @@ const char *pg_failed_relation(struct pg *pg)
     return buffer_text(&pg->failed_relation);
 }
 
+bool pg_in_transaction(const struct pg *pg)
+{
+    return !pg->broken && PQtransactionStatus(pg->link.conn) != PQTRANS_IDLE;
+}
+
 bool pg_rollback(struct pg *pg, struct error *err)
 {
     if (!pg_wait(pg, err) && pg->broken)
@@ -311,46 +304,6 @@ bool pg_rollback(struct pg *pg, struct error *err)
     pg_send(pg, "ROLLBACK", PG_NO_PARAMS);
     pg_forget_prepared(pg);
     return pg_wait(pg, err);
-}
-
-bool pg_copy_begin(struct pg *pg, uint32_t table_id, const char *sql, struct error *err)
-{
-    if (!pg_wait(pg, err))
-        return false;
-    if (!PQexitPipelineMode(pg->link.conn))
-        return fail(pg, NULL, 0, err);
-    pg->copy_table_id = table_id;
-    if (!PQsendQuery(pg->link.conn, sql) || !flush(pg))
-        return fail(pg, NULL, 0, err);
-    PGresult *result = link_result(&pg->link);
-    bool ok = PQresultStatus(result) == PGRES_COPY_IN || fail(pg, result, table_id, err);
-    PQclear(result);
-    if (!ok)
-        PQclear(link_result(&pg->link));
-    return ok;
-}
-
-bool pg_copy_write(struct pg *pg, struct span bytes, struct error *err)
-{
-    for (size_t at = 0; at < bytes.size; at += COPY_MESSAGE_BYTES) {
-        size_t size = bytes.size - at < COPY_MESSAGE_BYTES ? bytes.size - at : COPY_MESSAGE_BYTES;
-        if (PQputCopyData(pg->link.conn, (const char *)bytes.bytes + at, (int)size) != 1 ||
-            !flush(pg))
-            return fail(pg, NULL, 0, err);
-    }
-    return true;
-}
-
-bool pg_copy_end(struct pg *pg, struct error *err)
-{
-    if (PQputCopyEnd(pg->link.conn, NULL) != 1 || !flush(pg))
-        return fail(pg, NULL, 0, err);
-    PGresult *result = link_result(&pg->link);
-    bool ok = succeeded(result) || fail(pg, result, pg->copy_table_id, err);
-    PQclear(result);
-    PQclear(link_result(&pg->link));
-    pg->broken |= !PQenterPipelineMode(pg->link.conn);
-    return ok;
 }
 
 const char *pg_get_text(const PGresult *rows, int row, int column)

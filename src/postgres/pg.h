@@ -79,6 +79,9 @@ struct pg;
 struct pg *pg_open(const struct pg_options *options, struct stop *stop, struct error *err);
 void pg_close(struct pg *pg);
 
+/* Of its session at the server. */
+int64_t pg_pid(const struct pg *pg);
+
 /* For watching whether the server has closed it. */
 int pg_socket(const struct pg *pg);
 
@@ -115,6 +118,9 @@ bool pg_failed_with(const struct pg *pg, const char *sqlstate);
 /* The table that the server named in the last failure, as "schema"."table", or "". */
 const char *pg_failed_relation(struct pg *pg);
 
+/* Whether one is open, failed or not, on a connection that is not lost. Nothing may be queued. */
+bool pg_in_transaction(const struct pg *pg);
+
 /* Ends any transaction, and ignores what became of the queued statements. */
 MUST_CHECK bool pg_rollback(struct pg *pg, struct error *err);
 
@@ -122,6 +128,14 @@ MUST_CHECK bool pg_rollback(struct pg *pg, struct error *err);
 MUST_CHECK bool pg_copy_begin(struct pg *pg, uint32_t table_id, const char *sql, struct error *err);
 MUST_CHECK bool pg_copy_write(struct pg *pg, struct span bytes, struct error *err);
 MUST_CHECK bool pg_copy_end(struct pg *pg, struct error *err);
+
+/* Gets one row with its newline, which it may change. It must not use the connection. */
+typedef bool pg_line_consumer(void *context, uint8_t *line, size_t size, struct error *err);
+
+/* Runs statements, of which one is a COPY TO STDOUT and none gives rows. If the consumer fails, the
+ * connection is lost. */
+MUST_CHECK bool pg_copy_out(struct pg *pg, uint32_t table_id, const char *sql,
+                            pg_line_consumer *consume, void *context, struct error *err);
 
 /* Text is NULL for SQL's NULL. An integer of any width, or a boolean, is 0 for it. */
 const char *pg_get_text(const PGresult *rows, int row, int column);

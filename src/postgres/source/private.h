@@ -15,6 +15,7 @@ struct pgs_source {
     struct pgs_names names; /* of this stream's slot and publication */
     struct pgs_exported *exported;
     _Atomic uint64_t awaited_lsn; /* the `checked` that this process last asked the log to reach */
+    atomic_uint vain_waits;       /* for open writers, since the last that succeeded */
 };
 
 struct source_conn {
