@@ -72,6 +72,7 @@ static bool choose_key(const struct assessment *it)
         const json_t *key = fact_item(it->facts, "keys", i);
         if (!serves(it, key))
             continue;
+        it->table->key_oid = (uint32_t)fact_int(key, "oid");
         schema->key_count = fact_count(key, "attnums");
         schema->key = arena_new(&schema->arena, schema->key_count, sizeof *schema->key);
         for (size_t j = 0; j < schema->key_count; j++)

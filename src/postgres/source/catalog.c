@@ -47,12 +47,18 @@ static struct pgs_column read_extras(const json_t *facts, bool logs_stored, stru
         .is_virtual = generated == 'v',
         .default_oid = (uint32_t)fact_int(facts, "default_oid"),
         .trait_count = fact_count(facts, "traits"),
+        .label_count = fact_count(facts, "labels"),
     };
     column.traits = arena_new(arena, column.trait_count, sizeof *column.traits);
     for (size_t i = 0; i < column.trait_count; i++)
         column.traits[i] = (uint64_t)json_integer_value(fact_item(facts, "traits", i));
     if (column.trait_count)
         qsort(column.traits, column.trait_count, sizeof *column.traits, compare_traits);
+    column.labels = arena_new(arena, column.label_count, sizeof *column.labels);
+    for (size_t i = 0; i < column.label_count; i++) {
+        const char *label = json_string_value(fact_item(facts, "labels", i));
+        column.labels[i] = pgs_label_hash((struct span){(const uint8_t *)label, strlen(label)});
+    }
     return column;
 }
 
@@ -70,6 +76,9 @@ static struct pgs_leaf read_leaf(const json_t *facts, size_t column_count, struc
         .attached = (uint32_t)fact_int(facts, "attached"),
         .identity = (enum pgs_identity)fact_text(facts, "identity")[0],
         .membership = (uint32_t)fact_int(facts, "membership"),
+        .listed = fact_holds(facts, "listed"),
+        .toast_oid = (uint32_t)fact_int(facts, "toast_oid"),
+        .version = (uint32_t)fact_int(facts, "version"),
         .last_attnum = (int32_t)fact_int(facts, "last_attnum"),
         .columns = arena_new(arena, column_count, sizeof *leaf.columns),
     };

@@ -273,6 +273,7 @@ static struct pgs_table *make_stage(struct puzzle *puzzle, struct table_name nam
         .oid = now->oid,
         .partitioned = now->partitioned,
         .by_leaf = now->by_leaf,
+        .key_oid = now->key_oid,
         .last_attnum = puzzle->was->last_attnum,
     };
     struct pgs_table *table = NULL;

@@ -173,7 +173,7 @@ static void plan(struct pgs_follow *follow, struct pgs_relation *relation)
         pgs_notice_lose(follow, tracked, "its replica identity was changed");
         return;
     }
-    relation->filtered = false;
+    relation->filtered = relation->has_enums = false;
     for (size_t i = 0; i < schema->column_count; i++) {
         enum column_use use =
             listener->column_use
@@ -182,6 +182,7 @@ static void plan(struct pgs_follow *follow, struct pgs_relation *relation)
         relation->uses[i] = (uint8_t)use;
         relation->keeps[i] |= listener->in_full || !schema->key_count || use == COLUMN_COMPARED;
         relation->filtered |= use == COLUMN_COMPARED;
+        relation->has_enums |= tracked->table->columns[i].label_count > 0;
     }
     relation->generates = pgs_generator_needed(tracked->table);
     relation->bound = true;
@@ -223,4 +224,10 @@ bool pgs_relations_bind(struct pgs_follow *follow, uint32_t oid, struct pgs_rela
         return false;
     *out = relation->tracked ? relation : NULL;
     return true;
+}
+
+void pgs_relations_doubt(struct pgs_follow *follow, struct pgs_relation *relation)
+{
+    relation->bound = relation->tracked->sight.taken = false;
+    relation->tracked->unlooked = follow->must_list = true;
 }

@@ -2,7 +2,8 @@
  *
  * - A column is its attnum, which is never used again.
  * - DDL changes stored values only by a rewrite, which gives the leaf a new filenode. So do
- *   TRUNCATE and VACUUM FULL, but only ALTER TYPE also updates the column's pg_attribute row.
+ *   TRUNCATE and VACUUM FULL, but they keep its TOAST table, if it has one, and only ALTER TYPE
+ *   also updates the column's pg_attribute row.
  * - ADD COLUMN without a rewrite notes the value of the older rows, whatever becomes of the
  *   default later. A rewrite clears that note. */
 #include "postgres/source/follow_compare.h"
@@ -28,9 +29,10 @@ size_t pgs_find_attnum(const struct pgs_table *table, int32_t attnum)
     return PGS_NOWHERE;
 }
 
+/* A key that was dropped and made again may have had duplicates meanwhile. */
 static bool same_key(const struct pgs_table *was, const struct pgs_table *now)
 {
-    bool same = was->schema->key_count == now->schema->key_count;
+    bool same = was->key_oid == now->key_oid && was->schema->key_count == now->schema->key_count;
     for (size_t i = 0; same && i < was->schema->key_count; i++)
         same = was->columns[was->schema->key[i]].attnum == now->columns[now->schema->key[i]].attnum;
     return same;
@@ -45,14 +47,24 @@ static const char *judge_column(const struct pgs_table *was, const struct pgs_ta
     if (origin == PGS_NOWHERE)
         return now->schema->columns[at].generated ? "a generated column was added" : NULL;
     const struct pgs_column *from = &was->columns[origin];
-    if (from->logged != to->logged ||
-        (to->is_virtual &&
-         !same_text(was->schema->columns[origin].expression, now->schema->columns[at].expression)))
+    if (from->logged != to->logged || (to->is_virtual && from->default_oid != to->default_oid))
         return "a generated column was changed";
     if ((from->type_oid != to->type_oid || from->typmod != to->typmod) &&
         !pgs_widens(&was->schema->columns[origin], &now->schema->columns[at]))
         return "a column's type was changed";
     return pgs_column_reads_alike(from, to) ? NULL : "an enum or composite type of it was changed";
+}
+
+/* ALTER TYPE makes the column's default anew, which clearing its missing value does not. */
+static bool only_cleared(const struct pgs_column *from, const struct pgs_leaf_column *stored,
+                         const struct pgs_column *to)
+{
+    return stored->has_missing && from->default_oid && from->default_oid == to->default_oid;
+}
+
+static bool same_toast(const struct pgs_leaf *from, const struct pgs_leaf *to)
+{
+    return from->toast_oid && from->toast_oid == to->toast_oid;
 }
 
 static struct pgs_verdict judge_rewrite(const struct pgs_table *was, const struct pgs_leaf *from,
@@ -62,15 +74,27 @@ static struct pgs_verdict judge_rewrite(const struct pgs_table *was, const struc
     for (size_t i = 0; i < now->schema->column_count; i++) {
         size_t origin = pgs_find_attnum(was, now->columns[i].attnum);
         uint32_t version = to->columns[i].version;
-        bool kept = origin == PGS_NOWHERE ? to->columns[i].has_missing
-                                          : version == from->columns[origin].version;
+        bool kept =
+            origin == PGS_NOWHERE
+                ? to->columns[i].has_missing
+                : same_toast(from, to) || version == from->columns[origin].version ||
+                      only_cleared(&was->columns[origin], &from->columns[origin], &now->columns[i]);
         if (!kept && (!verdict.reason || pgs_xid_precedes(version, verdict.xid)))
             verdict = (struct pgs_verdict){"an ALTER may have rewritten its rows", version};
     }
     return verdict;
 }
 
-static const char *judge_leaves(const struct pgs_table *was, const struct pgs_table *now)
+/* SET UNLOGGED and SET LOGGED are rewrites that alter no column. */
+static bool stayed_logged(const struct pgs_leaf *from, const struct pgs_leaf *to,
+                          uint32_t truncated_by)
+{
+    return from->filenode == to->filenode || (from->listed && to->listed) ||
+           (from->toast_oid ? same_toast(from, to) : to->version == truncated_by);
+}
+
+static const char *judge_leaves(const struct pgs_table *was, const struct pgs_table *now,
+                                uint32_t truncated_by)
 {
     /* Only an older leaf can show that a new one has not been rewritten since its first rows. */
     if (now->leaf_count && !was->leaf_count)
@@ -82,6 +106,8 @@ static const char *judge_leaves(const struct pgs_table *was, const struct pgs_ta
             return "a partition was dropped or detached";
         if (to->membership != from->membership)
             return "it was taken out of the publication";
+        if (!stayed_logged(from, to, truncated_by))
+            return "it was rewritten, and may have been unlogged for a while";
     }
     for (size_t i = 0; i < now->leaf_count; i++)
         if (!now->leaves[i].membership)
@@ -108,7 +134,8 @@ static const char *judge_fills(const struct pgs_table *was, const struct pgs_tab
     return NULL;
 }
 
-struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table *now)
+struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table *now,
+                             uint32_t truncated_by)
 {
     struct pgs_verdict verdict = {0};
     for (size_t i = 0; !verdict.reason && i < was->leaf_count; i++) {
@@ -123,7 +150,7 @@ struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table
     for (size_t i = 0; !verdict.reason && i < now->schema->column_count; i++)
         verdict.reason = judge_column(was, now, i);
     if (!verdict.reason)
-        verdict.reason = judge_leaves(was, now);
+        verdict.reason = judge_leaves(was, now, truncated_by);
     if (!verdict.reason)
         verdict.reason = judge_fills(was, now);
     return verdict;

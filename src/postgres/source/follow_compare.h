@@ -21,8 +21,10 @@ struct pgs_verdict {
     uint32_t xid;       /* of a transaction that may have rewritten them; or 0 */
 };
 
-/* A new partition is taken to have begun empty. */
-struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table *now);
+/* A new partition is taken to have begun empty. `truncated_by` is a transaction in which the log
+ * has shown a TRUNCATE of the whole table, or 0. */
+struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table *now,
+                             uint32_t truncated_by);
 
 /* The text of a new column's value in the rows of `was`, or NULL. The verdict must be clean. */
 const char *pgs_fill_text(const struct pgs_table *was, const struct pgs_table *now, size_t column);
@@ -31,6 +33,10 @@ const char *pgs_fill_text(const struct pgs_table *was, const struct pgs_table *n
  * the column for each attribute. */
 bool pgs_relation_fits(const struct pgs_table *table, const struct pgs_message *relation,
                        size_t *places);
+
+/* Whether the table has each enum label of a row whose message fits it. */
+bool pgs_labels_known(const struct pgs_table *table, const struct pgs_tuple *tuple,
+                      const size_t *places);
 
 /* The definition under which transaction `xid` wrote to the message's leaf, with this name. The
  * verdict must be clean. NULL if none fits, or if it cannot be told which does. */

@@ -205,6 +205,6 @@ bool pgs_notice_alter(struct pgs_follow *follow, struct pgs_tracked *tracked,
     if (whole || schema_equal(table->schema, tracked->ahead->schema))
         pgs_tracked_drop_ahead(tracked);
     else
-        tracked->verdict = pgs_judge(table, tracked->ahead);
+        tracked->verdict = pgs_judge(table, tracked->ahead, tracked->truncated_by);
     return ok;
 }

@@ -31,6 +31,7 @@ struct pgs_tracked {
     /* What the catalog last said, where that differs from `table`. */
     struct pgs_table *ahead;
     struct pgs_verdict verdict; /* on the way there */
+    uint32_t truncated_by;      /* the last transaction to do so, or 0 */
     bool gone;
     struct pgs_sight sight; /* of a read since the last look */
 
@@ -50,6 +51,7 @@ struct pgs_relation {
     bool *keeps;    /* whether before images have the column */
     bool filtered;  /* some column is COLUMN_COMPARED */
     bool generates;
+    bool has_enums;
 };
 
 struct pgs_follow {
@@ -135,6 +137,10 @@ bool pgs_sight_has(const struct pgs_sight *sight, uint32_t xid);
 MUST_CHECK bool pgs_probe_await(struct pgs_follow *follow, uint32_t oid, bool *seen,
                                 struct error *err);
 
+/* Sets `verdict`, for a followed table with an `ahead`. */
+MUST_CHECK bool pgs_probe_verdict(struct pgs_follow *follow, struct pgs_tracked *tracked,
+                                  struct error *err);
+
 /* Sets `ahead`, `verdict` and `gone`. */
 MUST_CHECK bool pgs_probe_table(struct pgs_follow *follow, struct pgs_tracked *tracked,
                                 struct error *err);
@@ -163,6 +169,9 @@ void pgs_relations_clear(struct pgs_follow *follow);
  * open transaction's changes to the leaf are not wanted. */
 MUST_CHECK bool pgs_relations_bind(struct pgs_follow *follow, uint32_t oid,
                                    struct pgs_relation **out, struct error *err);
+
+/* Has the next bind read the table's definition again. */
+void pgs_relations_doubt(struct pgs_follow *follow, struct pgs_relation *relation);
 
 /* follow_rows.c */
 

@@ -90,9 +90,10 @@ bool pgs_probe_await(struct pgs_follow *follow, uint32_t oid, bool *seen, struct
 }
 
 /* The log has none of the rows that a table brings along when it is attached. */
-static bool judge_new_leaves(struct pgs_follow *follow, struct pgs_tracked *tracked,
-                             struct error *err)
+bool pgs_probe_verdict(struct pgs_follow *follow, struct pgs_tracked *tracked, struct error *err)
 {
+    tracked->verdict = pgs_judge(tracked->table, tracked->ahead, tracked->truncated_by);
+    bool ok = true;
     for (size_t i = 0; !tracked->verdict.reason && i < tracked->ahead->leaf_count; i++) {
         uint32_t oid = tracked->ahead->leaves[i].oid;
         bool empty = false;
@@ -101,13 +102,12 @@ static bool judge_new_leaves(struct pgs_follow *follow, struct pgs_tracked *trac
         if (!map_get(&follow->by_leaf, &oid, sizeof oid)) {
             pg_send_for(follow->pg, AS_TABLE, BEGAN_EMPTY_SQL,
                         PG_PARAMS(pg_int(oid), pg_int(tracked->oid)));
-            if (!ask(follow->pg, &empty, err) && err->kind == ERROR_RETRY)
-                return false;
+            ok = ask(follow->pg, &empty, err) || err->kind != ERROR_RETRY;
         }
         if (!empty)
             tracked->verdict.reason = "a partition was attached that may have brought rows";
     }
-    return true;
+    return ok;
 }
 
 bool pgs_probe_table(struct pgs_follow *follow, struct pgs_tracked *tracked, struct error *err)
@@ -121,11 +121,8 @@ bool pgs_probe_table(struct pgs_follow *follow, struct pgs_tracked *tracked, str
         return true;
     pgs_tracked_drop_ahead(tracked);
     tracked->ahead = now;
-    if (tracked->epoch) {
-        tracked->verdict = pgs_judge(tracked->table, now);
-        if (!judge_new_leaves(follow, tracked, err))
-            return false;
-    }
+    if (tracked->epoch && !pgs_probe_verdict(follow, tracked, err))
+        return false;
     if (!tracked->verdict.reason && schema_equal(now->schema, tracked->table->schema))
         pgs_tracked_drop_ahead(tracked);
     return true;

@@ -172,19 +172,47 @@ static bool tell_row(struct pgs_follow *follow, const struct pgs_relation *relat
     return pgs_generator_change(follow->generator, &record, &row, err);
 }
 
+static bool knows_labels(const struct pgs_relation *relation, const struct pgs_message *message)
+{
+    const struct pgs_table *table = relation->tracked->table;
+    return !relation->has_enums || (pgs_labels_known(table, &message->before, relation->places) &&
+                                    pgs_labels_known(table, &message->after, relation->places));
+}
+
+/* *out is NULL if the change is not wanted. */
+static bool find_relation(struct pgs_follow *follow, const struct pgs_message *message,
+                          struct pgs_relation **out, struct error *err)
+{
+    if (!pgs_relations_bind(follow, message->oid, out, err))
+        return false;
+    if (!*out)
+        return true;
+    const struct pgs_message *shown = &(*out)->message;
+    size_t width = shown->attribute_count;
+    if ((message->before.datums && message->before.count != width) ||
+        (message->after.datums && message->after.count != width))
+        return error_set(err, ERROR_DATA, "a row of %s.%s in the log does not have its %zu columns",
+                         shown->schema, shown->name, width);
+    if (knows_labels(*out, message))
+        return true;
+    pgs_relations_doubt(follow, *out);
+    if (!pgs_relations_bind(follow, message->oid, out, err))
+        return false;
+    if (*out && !knows_labels(*out, message)) {
+        pgs_notice_lose(follow, (*out)->tracked, "an enum label in the log was renamed since");
+        *out = NULL;
+    }
+    return true;
+}
+
 bool pgs_rows_change(struct pgs_follow *follow, const struct pgs_message *message,
                      struct error *err)
 {
     struct pgs_relation *relation;
-    if (!pgs_relations_bind(follow, message->oid, &relation, err))
+    if (!find_relation(follow, message, &relation, err))
         return false;
     if (!relation)
         return true;
-    size_t width = relation->message.attribute_count;
-    if ((message->before.datums && message->before.count != width) ||
-        (message->after.datums && message->after.count != width))
-        return error_set(err, ERROR_DATA, "a row of %s.%s in the log does not have its %zu columns",
-                         relation->message.schema, relation->message.name, width);
     struct pgs_tracked *tracked = relation->tracked;
     arena_reset(&follow->scratch);
     struct images images = read_images(follow, relation, message);
@@ -205,6 +233,19 @@ static size_t count_leaves(const struct pgs_table *table, const struct pgs_messa
 }
 
 /* A sink cannot tell which rows were in which partition, so only all of them can go at once. */
+static bool truncate_table(struct pgs_follow *follow, struct pgs_tracked *tracked,
+                           const struct pgs_message *message, struct error *err)
+{
+    if (count_leaves(tracked->table, message) < tracked->table->leaf_count) {
+        pgs_notice_lose(follow, tracked, "some of its partitions were truncated");
+        return true;
+    }
+    struct record record = {.kind = RECORD_TRUNCATE, .epoch = tracked->epoch};
+    tracked->truncated_by = follow->xid;
+    return (!tracked->verdict.reason || pgs_probe_verdict(follow, tracked, err)) &&
+           pgs_generator_pass(follow->generator, &record, err);
+}
+
 bool pgs_rows_truncate(struct pgs_follow *follow, const struct pgs_message *message,
                        struct error *err)
 {
@@ -217,12 +258,8 @@ bool pgs_rows_truncate(struct pgs_follow *follow, const struct pgs_message *mess
             map_put(&truncated, &relation->tracked->oid, sizeof(uint32_t), relation->tracked);
     }
     struct pgs_tracked *tracked;
-    for (size_t at = 0; ok && (tracked = map_next(&truncated, &at));) {
-        struct record record = {.kind = RECORD_TRUNCATE, .epoch = tracked->epoch};
-        if (tracked->epoch && count_leaves(tracked->table, message) < tracked->table->leaf_count)
-            pgs_notice_lose(follow, tracked, "some of its partitions were truncated");
-        ok = !tracked->epoch || pgs_generator_pass(follow->generator, &record, err);
-    }
+    for (size_t at = 0; ok && (tracked = map_next(&truncated, &at));)
+        ok = !tracked->epoch || truncate_table(follow, tracked, message, err);
     map_free(&truncated, NULL);
     return ok;
 }

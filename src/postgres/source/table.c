@@ -1,13 +1,30 @@
 #include "postgres/source/table.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "base/mem.h"
 #include "model/pack.h"
 
+static void pack_hashes(msgpack_packer *packer, const uint64_t *hashes, size_t count)
+{
+    msgpack_pack_array(packer, count);
+    for (size_t i = 0; i < count; i++)
+        msgpack_pack_uint64(packer, hashes[i]);
+}
+
+static uint64_t *unpack_hashes(struct fields fields, struct arena *arena, size_t *count)
+{
+    *count = fields.left;
+    uint64_t *hashes = arena_new(arena, *count, sizeof *hashes);
+    for (size_t i = 0; i < *count; i++)
+        hashes[i] = fields_unsigned(&fields, UINT64_MAX);
+    return hashes;
+}
+
 static void pack_column(msgpack_packer *packer, const struct pgs_column *column)
 {
-    msgpack_pack_array(packer, 11);
+    msgpack_pack_array(packer, 12);
     msgpack_pack_int32(packer, column->attnum);
     msgpack_pack_uint32(packer, column->type_oid);
     msgpack_pack_int32(packer, column->typmod);
@@ -18,9 +35,8 @@ static void pack_column(msgpack_packer *packer, const struct pgs_column *column)
     msgpack_pack_uint8(packer, column->logged);
     msgpack_pack_uint8(packer, column->is_virtual);
     msgpack_pack_uint32(packer, column->default_oid);
-    msgpack_pack_array(packer, column->trait_count);
-    for (size_t i = 0; i < column->trait_count; i++)
-        msgpack_pack_uint64(packer, column->traits[i]);
+    pack_hashes(packer, column->traits, column->trait_count);
+    pack_hashes(packer, column->labels, column->label_count);
 }
 
 static uint32_t unpack_u32(struct fields *fields)
@@ -40,16 +56,13 @@ static void unpack_column(struct fields fields, struct arena *arena, struct pgs_
     column->logged = fields_unsigned(&fields, 1);
     column->is_virtual = fields_unsigned(&fields, 1);
     column->default_oid = unpack_u32(&fields);
-    struct fields traits = fields_array(&fields);
-    column->trait_count = traits.left;
-    column->traits = arena_new(arena, traits.left, sizeof *column->traits);
-    for (size_t i = 0; i < column->trait_count; i++)
-        column->traits[i] = fields_unsigned(&traits, UINT64_MAX);
+    column->traits = unpack_hashes(fields_array(&fields), arena, &column->trait_count);
+    column->labels = unpack_hashes(fields_array(&fields), arena, &column->label_count);
 }
 
 static void pack_leaf(msgpack_packer *packer, const struct pgs_leaf *leaf, size_t column_count)
 {
-    msgpack_pack_array(packer, 9);
+    msgpack_pack_array(packer, 11);
     msgpack_pack_uint32(packer, leaf->oid);
     pack_text(packer, leaf->name.db);
     pack_text(packer, leaf->name.table);
@@ -57,6 +70,8 @@ static void pack_leaf(msgpack_packer *packer, const struct pgs_leaf *leaf, size_
     msgpack_pack_uint32(packer, leaf->attached);
     msgpack_pack_uint32(packer, leaf->identity);
     msgpack_pack_uint32(packer, leaf->membership);
+    msgpack_pack_uint8(packer, leaf->listed);
+    msgpack_pack_uint32(packer, leaf->toast_oid);
     msgpack_pack_int32(packer, leaf->last_attnum);
     msgpack_pack_array(packer, column_count);
     for (size_t i = 0; i < column_count; i++) {
@@ -77,6 +92,8 @@ static void unpack_leaf(struct fields fields, struct arena *arena, size_t column
     leaf->attached = unpack_u32(&fields);
     leaf->identity = (enum pgs_identity)fields_unsigned(&fields, PGS_IDENTITY_NOTHING);
     leaf->membership = unpack_u32(&fields);
+    leaf->listed = fields_unsigned(&fields, 1);
+    leaf->toast_oid = unpack_u32(&fields);
     leaf->last_attnum = (int32_t)fields_signed(&fields);
     struct fields columns = fields_array(&fields);
     leaf->columns = arena_new(arena, column_count, sizeof *leaf->columns);
@@ -93,10 +110,11 @@ void pgs_table_seal(struct pgs_table *table)
     struct schema *schema = table->schema;
     struct buffer notes = {0};
     msgpack_packer packer = pack_into(&notes);
-    msgpack_pack_array(&packer, 6);
+    msgpack_pack_array(&packer, 7);
     msgpack_pack_uint32(&packer, table->oid);
     msgpack_pack_uint8(&packer, table->partitioned);
     msgpack_pack_uint8(&packer, table->by_leaf);
+    msgpack_pack_uint32(&packer, table->key_oid);
     msgpack_pack_int32(&packer, table->last_attnum);
     msgpack_pack_array(&packer, schema->column_count);
     for (size_t i = 0; i < schema->column_count; i++)
@@ -115,6 +133,7 @@ static void unpack_table(struct fields fields, struct pgs_table *table)
     table->oid = unpack_u32(&fields);
     table->partitioned = fields_unsigned(&fields, 1);
     table->by_leaf = fields_unsigned(&fields, 1);
+    table->key_oid = unpack_u32(&fields);
     table->last_attnum = (int32_t)fields_signed(&fields);
     struct fields columns = fields_array(&fields);
     if (columns.left != column_count)
@@ -236,6 +255,11 @@ bool pgs_widens(const struct column *from, const struct column *to)
     default:
         return to->scale >= from->scale;
     }
+}
+
+uint64_t pgs_label_hash(struct span label)
+{
+    return XXH3_64bits(label.bytes, label.size);
 }
 
 void pgs_add_table_name(struct buffer *sql, struct table_name name)

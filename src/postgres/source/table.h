@@ -28,6 +28,8 @@ struct pgs_column {
     /* Sorted hashes of the enum labels and composite layouts that its text depends on. */
     uint64_t *traits;
     size_t trait_count;
+    uint64_t *labels; /* of an enum or an array of one, by pgs_label_hash */
+    size_t label_count;
 };
 
 /* One of the schema's columns in one leaf, which has it under the same name. */
@@ -43,12 +45,15 @@ struct pgs_leaf_column {
 struct pgs_leaf {
     uint32_t oid;
     struct table_name name;
-    uint32_t filenode; /* a rewrite or a TRUNCATE changes it */
-    uint32_t attached; /* changes if it is detached and attached again; 0 for the table itself */
+    uint32_t filenode;  /* a rewrite or a TRUNCATE changes it */
+    uint32_t toast_oid; /* or 0 */
+    uint32_t version;   /* xmin of its pg_class row. Not stored. */
+    uint32_t attached;  /* changes if it is detached and attached again; 0 for the table itself */
     enum pgs_identity identity;
     /* What publishes it, or 0 if nothing does. Another number means that it was out meanwhile. */
     uint32_t membership;
-    int32_t last_attnum;             /* dropped columns count */
+    bool listed;         /* in the publication by its own name, so it cannot be made unlogged */
+    int32_t last_attnum; /* dropped columns count */
     struct pgs_leaf_column *columns; /* in the schema's order */
 };
 
@@ -82,6 +87,7 @@ struct pgs_table {
     /* Its partitions are published one by one, as a new one would have no replica identity. So a
      * new leaf has no membership, and its rows are not in the log. */
     bool by_leaf;
+    uint32_t key_oid;           /* of the key's constraint, else of its index; 0 with no key */
     int32_t last_attnum;        /* dropped columns count */
     struct pgs_column *columns; /* in the schema's order, which is that of attnum */
     struct pgs_leaf *leaves;    /* by oid; a partitioned table may have none */
@@ -114,6 +120,8 @@ bool pgs_table_readable(const struct pgs_table *table, struct error *err);
 
 /* False if a renamed enum label or a changed composite type gives old values another text. */
 bool pgs_column_reads_alike(const struct pgs_column *from, const struct pgs_column *to);
+
+uint64_t pgs_label_hash(struct span label);
 
 /* source_ops.widens */
 bool pgs_widens(const struct column *from, const struct column *to);
