@@ -1,47 +1,8 @@
 #include "format/times.h"
 
+#include "model/calendar.h"
+
 #define SECOND_US INT64_C(1000000)
-#define DAY_US (86400 * SECOND_US)
-
-struct day {
-    int64_t year;
-    int64_t month;
-    int64_t day;
-};
-
-static int64_t divide_down(int64_t number, int64_t divisor)
-{
-    return number / divisor - (number % divisor < 0);
-}
-
-static int64_t at_most(int64_t number, int64_t limit)
-{
-    return number < limit ? number : limit;
-}
-
-/* gmtime_r takes a process-wide lock. Years that begin in March end with their leap day, so each
- * period of the calendar is made of equal parts, of which only the last may be a day longer. */
-static struct day day_of(int64_t days_since_1970)
-{
-    static const int64_t starts[] = {0, 31, 61, 92, 122, 153, 184, 214, 245, 275, 306, 337, 366};
-    const int64_t from_march_of_year_0 = 719468;
-    int64_t left = days_since_1970 % 146097 + from_march_of_year_0;
-    int64_t cycles = days_since_1970 / 146097 + left / 146097;
-    left %= 146097;
-    int64_t centuries = at_most(left / 36524, 3);
-    left -= centuries * 36524;
-    int64_t olympiads = left / 1461;
-    left %= 1461;
-    int64_t years = at_most(left / 365, 3);
-    left -= years * 365;
-    int64_t month = left / 31;
-    month += left >= starts[month + 1];
-    return (struct day){
-        .year = cycles * 400 + centuries * 100 + olympiads * 4 + years + (month >= 10),
-        .month = (month + 2) % 12 + 1,
-        .day = left - starts[month] + 1,
-    };
-}
 
 /* Undoes value_from_civil. */
 static struct day bad_day_of(int64_t number)
@@ -104,12 +65,15 @@ void times_write(struct writer *writer, enum type type, const struct value *valu
         if (number < 0)
             buffer_add_byte(text, '-');
         add_clock(text, magnitude(number), scale);
+    } else if (value_is_infinite(value)) {
+        buffer_add_text(text, number < 0 ? "-infinity" : "infinity");
     } else {
-        int64_t days = type == TYPE_DATE ? number : divide_down(number, DAY_US);
-        add_day(text, value->kind == VALUE_BAD_DATE ? bad_day_of(days) : day_of(days));
+        struct moment moment =
+            type == TYPE_DATE ? (struct moment){number, 0} : calendar_split(number);
+        add_day(text, (value->kind == VALUE_BAD_DATE ? bad_day_of : calendar_day)(moment.days));
         if (type != TYPE_DATE) {
             buffer_add_byte(text, 'T');
-            add_clock(text, (uint64_t)((number % DAY_US + DAY_US) % DAY_US), scale);
+            add_clock(text, (uint64_t)moment.time_us, scale);
         }
         if (type == TYPE_TIMESTAMP)
             buffer_add_byte(text, 'Z');

@@ -14,13 +14,8 @@ struct native {
         NATIVE_LENGTH, /* the stored modifier is the number + 4 */
         NATIVE_DIGITS, /* numeric's */
     } modifier;
-    enum native_equality {
-        NATIVE_EXACT,     /* it has a btree and a hash, and equal values have the same text */
-        NATIVE_NO_HASH,   /* the same, but for the hash */
-        NATIVE_LOOSE,     /* it has a hash, but no btree, or equal values with different texts */
-        NATIVE_TEXT_ONLY, /* it has neither, but its cast to text can be indexed */
-        NATIVE_OPAQUE,    /* nothing about it can be indexed */
-    } equality;
+    bool has_twins;       /* equal values with different texts */
+    const char *stand_in; /* if it has no hash: an immutable function whose result has one */
 };
 
 /* NULL if there is none. */

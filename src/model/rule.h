@@ -21,9 +21,10 @@ struct column_steps {
     const char *column;
     enum step *steps; /* in order, clean-ups first; at least one */
     size_t step_count;
+    const char *respelled; /* NULL, or how some of the steps named it, in another letter case */
 };
 
-/* Column names are compared with names_equal. A zeroed rule changes nothing. */
+/* Column names are found with schema_find_column. A zeroed rule changes nothing. */
 struct rule {
     struct table_name table; /* a pattern */
     const char *origin;      /* "FILE:LINE" */

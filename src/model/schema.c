@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "model/names.h"
 
 struct schema *schema_new(struct table_name name)
 {
@@ -74,6 +75,36 @@ const struct schema *schema_ancestor(const struct schema *schema, struct table_n
         if (table_name_equal(schema->ancestors[i]->name, name))
             return schema->ancestors[i];
     return NULL;
+}
+
+size_t schema_find_column(const struct schema *schema, const char *name)
+{
+    size_t found = schema->column_count;
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return i;
+    for (size_t i = 0; found == schema->column_count && i < schema->column_count; i++)
+        if (names_equal(schema->columns[i].name, name))
+            found = i;
+    return found;
+}
+
+size_t schema_count_namesakes(const struct schema *schema, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < schema->column_count; i++)
+        count += names_equal(schema->columns[i].name, name);
+    return count;
+}
+
+bool schema_check_name(const struct schema *schema, const char *name, struct error *err)
+{
+    if (schema_count_namesakes(schema, name) < 2 ||
+        strcmp(schema->columns[schema_find_column(schema, name)].name, name) == 0)
+        return true;
+    error_set(err, ERROR_TABLE, "\"%s\" could be any of several columns of %s.%s", name,
+              schema->name.db, schema->name.table);
+    return error_hint(err, "Their names differ only in letter case, so spell the name exactly.");
 }
 
 bool table_name_equal(struct table_name a, struct table_name b)

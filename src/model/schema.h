@@ -25,6 +25,9 @@ struct column {
     uint32_t scale;     /* DECIMAL, FLOAT(m,d) and the time types: digits after the point. */
     uint64_t length;    /* TEXT, BYTES: the most characters or bytes, or 0. VECTOR: dimensions. */
     const char *native_type; /* NATIVE: "uuid", "bit(3)[]". Never SQL until native_find knows it. */
+    /* It is from PostgreSQL, so all its values can be stored as they are: none is U+0000 or a bad
+     * date, and NaN and the infinities mean themselves. */
+    bool verbatim;
     bool nullable;
     const char *treatment; /* NULL, or text that changes when its masks or their key do */
 
@@ -129,6 +132,15 @@ const struct schema *schema_ancestor(const struct schema *schema, struct table_n
 /* The MessagePack form. schema_unpack gives NULL and ERROR_DATA for damaged bytes. */
 void schema_pack(const struct schema *schema, struct buffer *out);
 struct schema *schema_unpack(struct span bytes, struct error *err);
+
+/* The column of this name; else the first that has it in another letter case; else column_count. */
+size_t schema_find_column(const struct schema *schema, const char *name);
+
+/* How many columns have the name in some letter case. */
+size_t schema_count_namesakes(const struct schema *schema, const char *name);
+
+/* ERROR_TABLE if a name that a user gave could mean several columns. */
+MUST_CHECK bool schema_check_name(const struct schema *schema, const char *name, struct error *err);
 
 bool table_name_equal(struct table_name a, struct table_name b);
 struct table_name table_name_copy(struct arena *arena, struct table_name name);

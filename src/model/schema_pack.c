@@ -6,7 +6,7 @@
 
 static void pack_column(msgpack_packer *packer, const struct column *column)
 {
-    msgpack_pack_array(packer, 18);
+    msgpack_pack_array(packer, 19);
     pack_text(packer, column->name);
     msgpack_pack_uint64(packer, column->type);
     msgpack_pack_uint64(packer, column->precision);
@@ -27,6 +27,7 @@ static void pack_column(msgpack_packer *packer, const struct column *column)
     pack_text(packer, column->treatment);
     pack_text(packer, column->native_type);
     pack_text(packer, column->declared_type);
+    msgpack_pack_uint64(packer, column->verbatim);
 }
 
 static struct span unpack_bytes(struct fields *fields, struct arena *arena)
@@ -61,6 +62,7 @@ static void unpack_column(struct fields fields, struct arena *arena, struct colu
     column->treatment = fields_optional_text(&fields, arena);
     column->native_type = fields_optional_text(&fields, arena);
     column->declared_type = fields_optional_text(&fields, arena);
+    column->verbatim = fields_unsigned(&fields, 1);
     if (column->type == TYPE_NATIVE && !native_find(column->native_type))
         *fields.ok = false;
 }

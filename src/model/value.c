@@ -28,6 +28,19 @@ struct value value_from_civil(enum type type, const struct civil_time *time)
     };
 }
 
+struct value value_fold(enum type type, struct value value)
+{
+    if (value.kind == VALUE_REAL && value.real == 0)
+        value.real = 0;
+    if (type != TYPE_DECIMAL || value.kind != VALUE_BYTES || !value.size ||
+        !memchr(value.bytes, '.', value.size))
+        return value;
+    while (value.bytes[value.size - 1] == '0')
+        value.size--;
+    value.size -= value.bytes[value.size - 1] == '.';
+    return value;
+}
+
 bool value_equal(const struct value *a, const struct value *b)
 {
     if (a->kind != b->kind)

@@ -91,5 +91,8 @@ struct value value_from_civil(enum type type, const struct civil_time *time);
 /* False for a NULL row. */
 bool value_any_absent(const struct value *row, size_t count);
 
+/* One form for equal numbers: 0 for -0, and a decimal with no zeros at the end of its fraction. */
+struct value value_fold(enum type type, struct value value);
+
 /* Bit for bit. */
 bool value_equal(const struct value *a, const struct value *b);

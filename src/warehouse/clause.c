@@ -22,8 +22,8 @@ void clause_hash(struct buffer *sql, const struct layout *layout, const char *pr
     buffer_add_text(sql, "hash_record_extended(ROW(");
     for (size_t i = 0; i < layout->indexed_count; i++) {
         const struct layout_column *column = &layout->columns[layout->indexed[i]];
-        buffer_printf(sql, "%s%s%s%s", i ? ", " : "", prefix, column->quoted,
-                      column->source->type == TYPE_BIT ? "::text" : ""); /* bit has no hash */
+        buffer_add_text(sql, i ? ", " : "");
+        types_add_hashable(sql, column->source, prefix, column->quoted);
     }
     buffer_add_text(sql, "), 0)");
 }
@@ -36,11 +36,16 @@ void clause_match(struct buffer *sql, const struct layout *layout)
         clause_hash(sql, layout, "s.");
         buffer_add_text(sql, " AND ");
     }
+    /* Not every native type has an equality. */
     if (layout->lookup == LOOKUP_MULTISET)
-        clause_compare(sql, layout, "record_eq");
+        clause_compare(sql, layout, layout->has_native ? "record_image_eq" : "record_eq");
     for (size_t i = 0; i < layout->schema->key_count; i++) {
-        const char *name = layout->columns[layout->schema->key[i]].quoted;
-        buffer_printf(sql, "%st.%s = s.%s", i ? " AND " : "", name, name);
+        const struct layout_column *column = &layout->columns[layout->schema->key[i]];
+        buffer_add_text(sql, i ? " AND " : "");
+        buffer_printf(sql,
+                      types_has_twins(column->source) ? "record_image_eq(ROW(t.%s), ROW(s.%s))"
+                                                      : "t.%s = s.%s",
+                      column->quoted, column->quoted);
     }
 }
 
@@ -72,7 +77,7 @@ void clause_unnest(struct buffer *sql, const struct layout_column *column, size_
 {
     enum type type = column->source->type;
     buffer_printf(sql, "unnest($%zu::%s[])", number, types_element_name(type));
-    if (type == TYPE_BIT || type == TYPE_VECTOR)
+    if (type == TYPE_BIT || type == TYPE_VECTOR || type == TYPE_NATIVE)
         buffer_printf(sql, "::%s", column->type);
 }
 

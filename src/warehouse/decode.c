@@ -45,7 +45,7 @@ void decode_image_sql(struct buffer *sql, const struct layout *layout,
         else if (travels_as_text(layout->columns[i].source->type))
             buffer_printf(sql, "(%s)::text", expressions[i]);
         else
-            buffer_add_text(sql, expressions[i]);
+            types_add_encoded(sql, layout->columns[i].source, expressions[i]);
     }
     buffer_add_text(sql, "))");
 }
@@ -80,6 +80,8 @@ static struct value from_real(struct cursor in, enum type type)
 
 static struct value from_number(struct cursor in, const struct column *column, struct arena *arena)
 {
+    if (column->verbatim)
+        return value_bytes(in.next, in.left);
     const char *text = arena_copy(arena, in.next, in.left);
     const char *digits = text + (column->type == TYPE_DECIMAL && *text == '-');
     const char *end = digits + strspn(digits, DIGITS);
@@ -121,21 +123,22 @@ static struct value from_text(struct cursor in, bool had_nuls, struct span nul, 
     return value;
 }
 
-/* -infinity stands for the all-zero date in a key. */
-static struct value from_moment(struct cursor in, enum type type)
+/* Unless it is verbatim, -infinity stands for the all-zero date in a key. */
+static struct value from_moment(struct cursor in, const struct column *column)
 {
-    bool is_date = type == TYPE_DATE;
+    bool is_date = column->type == TYPE_DATE;
     int64_t since_2000 = 0;
-    int64_t since_1970 = 0;
     if (!read_signed(&in, is_date ? 4 : 8, &since_2000))
         return ABSENT;
     if (since_2000 == (is_date ? INT32_MIN : INT64_MIN))
-        return (struct value){.kind = VALUE_BAD_DATE};
-    if (since_2000 == (is_date ? INT32_MAX : INT64_MAX) ||
-        __builtin_add_overflow(since_2000, is_date ? DAYS_1970_TO_2000 : MICROSECONDS_1970_TO_2000,
-                               &since_1970))
-        return ABSENT;
-    return value_int(since_1970);
+        return column->verbatim ? value_int(VALUE_MINUS_INFINITY)
+                                : (struct value){.kind = VALUE_BAD_DATE};
+    if (since_2000 == (is_date ? INT32_MAX : INT64_MAX))
+        return column->verbatim ? value_int(VALUE_INFINITY) : ABSENT;
+    int64_t since_1970 = 0;
+    bool wraps = __builtin_add_overflow(
+        since_2000, is_date ? DAYS_1970_TO_2000 : MICROSECONDS_1970_TO_2000, &since_1970);
+    return wraps && !column->verbatim ? ABSENT : value_int(since_1970);
 }
 
 static struct value from_interval(struct cursor in)
@@ -193,16 +196,16 @@ static struct value from_contents(const struct column *column, struct cursor in,
                    : ABSENT;
     case TYPE_BYTES:
     case TYPE_GEOMETRY:
+    case TYPE_NATIVE:
         return value_bytes(in.next, in.left);
     case TYPE_DATE:
     case TYPE_DATETIME:
     case TYPE_TIMESTAMP:
-        return from_moment(in, column->type);
+        return from_moment(in, column);
     case TYPE_TIME:
         return from_interval(in);
     case TYPE_VECTOR:
         return from_vector(in, arena);
-    case TYPE_NATIVE:
     case TYPE_COUNT:
         break;
     }
@@ -215,7 +218,7 @@ static struct value from_null(const struct layout_column *column)
     enum type type = column->source->type;
     if (column->in_key)
         return ABSENT;
-    bool undated = !column->source->nullable &&
+    bool undated = !column->source->nullable && !column->source->verbatim &&
                    (type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP);
     return (struct value){.kind = undated ? VALUE_BAD_DATE : VALUE_NULL};
 }

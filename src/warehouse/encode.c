@@ -8,6 +8,9 @@
 
 enum {
     NUMERIC_NEGATIVE = 0x4000,
+    NUMERIC_NAN = 0xc000,
+    NUMERIC_INFINITY = 0xd000,
+    NUMERIC_MINUS_INFINITY = 0xf000,
     JSONB_VERSION = 1,
 };
 
@@ -54,6 +57,28 @@ static bool add_numeric(const char *text, size_t size, struct buffer *out)
         }
     }
     return true;
+}
+
+static bool add_decimal(struct span text, struct buffer *out)
+{
+    static const struct {
+        const char *text;
+        uint16_t sign;
+    } SPECIALS[] = {{"NaN", NUMERIC_NAN},
+                    {"Infinity", NUMERIC_INFINITY},
+                    {"-Infinity", NUMERIC_MINUS_INFINITY}};
+    if (!text.size)
+        return false;
+    if (text.bytes[text.size - 1] <= '9')
+        return add_numeric((const char *)text.bytes, text.size, out);
+    for (size_t i = 0; i < COUNT_OF(SPECIALS); i++) {
+        const char *special = SPECIALS[i].text;
+        if (span_equal(text, (struct span){(const uint8_t *)special, strlen(special)})) {
+            buffer_add_be(out, (uint64_t)SPECIALS[i].sign << 16, 8);
+            return true;
+        }
+    }
+    return false;
 }
 
 static void add_text(struct span text, uint64_t *nuls, struct buffer *out)
@@ -107,7 +132,7 @@ static bool add_from_bytes(enum type type, struct span bytes, uint64_t *nuls, st
 {
     switch (type) {
     case TYPE_DECIMAL:
-        return bytes.size && add_numeric((const char *)bytes.bytes, bytes.size, out);
+        return add_decimal(bytes, out);
     case TYPE_VECTOR:
         return add_vector(bytes, out);
     case TYPE_TEXT:
@@ -118,6 +143,7 @@ static bool add_from_bytes(enum type type, struct span bytes, uint64_t *nuls, st
         return true;
     case TYPE_BYTES:
     case TYPE_GEOMETRY:
+    case TYPE_NATIVE:
         buffer_add(out, bytes.bytes, bytes.size);
         return true;
     default:
@@ -134,6 +160,18 @@ static bool add_bits(uint64_t bits, uint32_t count, struct buffer *out)
     buffer_add_be(out, count, 4);
     buffer_add_be(out, bits << (8 * width - count), width);
     return true;
+}
+
+/* The infinities are the least and the greatest number of the width. */
+static bool add_moment(enum type type, int64_t since_1970, struct buffer *out)
+{
+    uint64_t bits = (uint64_t)since_1970;
+    bool infinite = since_1970 == VALUE_INFINITY || since_1970 == VALUE_MINUS_INFINITY;
+    if (type == TYPE_DATE)
+        buffer_add_be(out, infinite ? bits >> 32 : bits - DAYS_1970_TO_2000, 4);
+    else
+        buffer_add_be(out, infinite ? bits : bits - (uint64_t)MICROSECONDS_1970_TO_2000, 8);
+    return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP;
 }
 
 static bool add_from_int(const struct column *column, int64_t integer, struct buffer *out)
@@ -158,12 +196,9 @@ static bool add_from_int(const struct column *column, int64_t integer, struct bu
     case TYPE_BIT:
         return add_bits(bits, column->precision, out);
     case TYPE_DATE:
-        buffer_add_be(out, bits - DAYS_1970_TO_2000, 4);
-        return true;
     case TYPE_DATETIME:
     case TYPE_TIMESTAMP:
-        buffer_add_be(out, bits - (uint64_t)MICROSECONDS_1970_TO_2000, 8);
-        return true;
+        return add_moment(column->type, integer, out);
     case TYPE_TIME:
         buffer_add_be(out, bits, 8);
         buffer_add_be(out, 0, 8); /* days and months */
@@ -188,13 +223,6 @@ static bool add_from_real(enum type type, double real, struct buffer *out)
     return type == TYPE_DOUBLE;
 }
 
-static bool add_minus_infinity(enum type type, struct buffer *out)
-{
-    size_t width = type == TYPE_DATE ? 4 : 8;
-    buffer_add_be(out, UINT64_C(1) << (8 * width - 1), width);
-    return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP;
-}
-
 static bool add_contents(const struct column *column, const struct value *value, uint64_t *nuls,
                          struct buffer *out)
 {
@@ -206,13 +234,13 @@ static bool add_contents(const struct column *column, const struct value *value,
     case VALUE_BYTES:
         return add_from_bytes(column->type, (struct span){value->bytes, value->size}, nuls, out);
     case VALUE_BAD_DATE:
-        return add_minus_infinity(column->type, out);
+        return add_moment(column->type, VALUE_MINUS_INFINITY, out);
     default:
         return false;
     }
 }
 
-static bool refuse(const struct column *column, const struct value *value, struct error *err)
+bool encode_refuse(const struct column *column, const struct value *value, struct error *err)
 {
     if (value->kind == VALUE_ABSENT)
         return error_set(err, ERROR_STALE, "the log left out column \"%s\" of a changed row",
@@ -237,7 +265,7 @@ static bool add_field(const struct layout_column *column, const struct value *va
     if (!column->in_key && (bad_date || value->kind == VALUE_NULL))
         return true;
     if (!add_contents(column->source, value, &replaced->nuls, out))
-        return refuse(column->source, value, err);
+        return encode_refuse(column->source, value, err);
     patch_be32(out, start, out->size - start - 4);
     return true;
 }
@@ -252,7 +280,12 @@ static bool add_row(const struct layout *layout, const struct value *row, bool p
         else if (!add_field(&layout->columns[i], &row[i], replaced, out, err))
             return false;
     }
-    if (out->size - start <= ENCODE_MAX_ROW_BYTES)
+    return encode_check_size(out->size - start, err);
+}
+
+bool encode_check_size(size_t row_bytes, struct error *err)
+{
+    if (row_bytes <= ENCODE_MAX_ROW_BYTES)
         return true;
     error_set(err, ERROR_TABLE, "a row is over 1000 MB, which PostgreSQL cannot take");
     return error_hint(err, "Shorten or delete it at the source, then run `tailrace resnapshot` "
@@ -287,9 +320,8 @@ bool encode_key(const struct layout *layout, const struct value *row, struct buf
     struct replacements uncounted = {0};
     for (size_t i = 0; i < layout->schema->key_count; i++) {
         size_t at = layout->schema->key[i];
-        struct value value = row[at];
-        if (value.kind == VALUE_REAL && value.real == 0)
-            value.real = 0; /* not -0 */
+        const struct column *column = layout->columns[at].source;
+        struct value value = types_folds(column) ? value_fold(column->type, row[at]) : row[at];
         if (!add_field(&layout->columns[at], &value, &uncounted, out, err))
             return false;
     }

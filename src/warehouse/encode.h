@@ -1,5 +1,6 @@
 /* Values in PostgreSQL's binary form, as fields: a 32-bit length (-1 for NULL), then the bytes.
- * COPY's rows and arrays' elements are both made of such fields. Pure. */
+ * COPY's rows and arrays' elements are both made of such fields. A TYPE_NATIVE value is a text, for
+ * the statement to cast. Pure. */
 #pragma once
 
 #include <endian.h>
@@ -52,7 +53,7 @@ static inline bool encode_field_is_absent(const uint8_t *field)
     return encode_read_be32(field) == ENCODE_ABSENT;
 }
 
-/* Adds a field for each key column, in the key's order. Keys that PostgreSQL holds equal get the
+/* Adds a field for each key column, in the key's order. Keys that clause_match holds equal get the
  * same bytes. */
 MUST_CHECK bool encode_key(const struct layout *layout, const struct value *row, struct buffer *out,
                            struct error *err);
@@ -60,6 +61,10 @@ MUST_CHECK bool encode_key(const struct layout *layout, const struct value *row,
 /* Adds one field, which may be NULL even in a key column. */
 MUST_CHECK bool encode_value(const struct layout_column *column, const struct value *value,
                              struct buffer *out, struct error *err);
+
+/* The two failures of encode_row. */
+bool encode_refuse(const struct column *column, const struct value *value, struct error *err);
+MUST_CHECK bool encode_check_size(size_t row_bytes, struct error *err);
 
 /* The fields of _cdc_op and _cdc_version. */
 void encode_op(char op, struct buffer *out);

@@ -3,6 +3,7 @@
 #include "warehouse/clause.h"
 #include "warehouse/difference.h"
 #include "warehouse/shadow.h"
+#include "warehouse/types.h"
 
 /* The rows `t` of a relation that equal the row `s`. All is in the scratch arena. */
 struct search {
@@ -35,6 +36,30 @@ static bool encode_match(const struct layout *layout, const struct row_match *ma
     return ok;
 }
 
+/* Parked changes and the journal are searched by a native value's text, which only PostgreSQL can
+ * tell from its other spellings. */
+static bool check_spelling(struct sink_erasure *erasure, const struct column *column,
+                           struct pg_param given, struct error *err)
+{
+    struct sink_conn *conn = erasure->conn;
+    struct buffer sql = {0};
+    buffer_add_text(&sql, "SELECT $1::text = ");
+    types_add_encoded(&sql, column, types_parameter(&conn->scratch, column, 1));
+    pg_send_once(conn->pg, erasure->table_id, clause_finish(&conn->scratch, &sql),
+                 PG_PARAMS(given));
+    PGresult *rows = pg_fetch(conn->pg, err);
+    if (!rows && err->kind != ERROR_TABLE)
+        return false;
+    bool same = rows && pg_get_int(rows, 0, 0);
+    PQclear(rows);
+    if (same)
+        return true;
+    error_set(err, ERROR_USAGE,
+              "the value given for column \"%s\" is not as PostgreSQL prints one of type %s",
+              column->name, column->native_type);
+    return error_hint(err, "Write it as `tailrace tail` or psql shows it, with times in UTC.");
+}
+
 static bool plan_search(struct sink_erasure *erasure, enum holding holding,
                         const struct row_match *match, struct search *out, struct error *err)
 {
@@ -49,11 +74,14 @@ static bool plan_search(struct sink_erasure *erasure, enum holding holding,
     struct buffer condition = {0};
     for (size_t i = 0; i < match->count; i++) {
         const struct layout_column *column = &layout->columns[match->columns[i]];
-        buffer_printf(&row, "%s$%zu::%s AS %s", i ? ", " : "SELECT ", i + 1, column->type,
-                      column->quoted);
+        buffer_printf(&row, "%s%s AS %s", i ? ", " : "SELECT ",
+                      types_parameter(arena, column->source, i + 1), column->quoted);
         if (!match->is_key)
-            buffer_printf(&condition, "%st.%s = s.%s", i ? " AND " : "", column->quoted,
-                          column->quoted);
+            buffer_printf(&condition,
+                          column->source->type == TYPE_NATIVE /* which may have no equality */
+                              ? "%srecord_image_eq(ROW(t.%s), ROW(s.%s))"
+                              : "%st.%s = s.%s",
+                          i ? " AND " : "", column->quoted, column->quoted);
     }
     if (match->is_key)
         clause_match(&condition, layout);
@@ -66,6 +94,11 @@ static bool plan_search(struct sink_erasure *erasure, enum holding holding,
         .is_current = IS_CURRENT[in_copy ? MODE_MIRROR : match->schema->presentation.mode],
     };
     bool ok = encode_match(layout, match, arena, &out->params, err);
+    for (size_t i = 0; ok && i < match->count; i++) {
+        const struct column *column = &match->schema->columns[match->columns[i]];
+        ok = column->type != TYPE_NATIVE ||
+             check_spelling(erasure, column, out->params.items[i], err);
+    }
     layout_free(layout);
     return ok;
 }

@@ -7,11 +7,6 @@ enum {
     LENGTH_BYTES = 4,
 };
 
-/* A role's own defaults may print a value in a way that does not read back the same. */
-static const char EXACT_OUTPUT_SQL[] =
-    "SELECT set_config('extra_float_digits', '3', true), set_config('DateStyle', 'ISO', true),"
-    " set_config('IntervalStyle', 'postgres', true)";
-
 static void count_replacements(struct sink_conn *conn, uint32_t table_id,
                                struct replacements replaced)
 {
@@ -41,9 +36,9 @@ bool fill_literal(struct sink_conn *conn, uint32_t table_id, const struct layout
     if (value->kind == VALUE_NULL || value->kind == VALUE_BAD_DATE)
         return true;
     struct span contents = {field->bytes + LENGTH_BYTES, field->size - LENGTH_BYTES};
-    pg_send(conn->pg, EXACT_OUTPUT_SQL, PG_NO_PARAMS);
+    const char *type = column->source->type == TYPE_NATIVE ? "text" : column->type;
     pg_send_for(conn->pg, table_id,
-                arena_printf(&conn->scratch, "SELECT quote_literal($1::%s)", column->type),
+                arena_printf(&conn->scratch, "SELECT quote_literal($1::%s)", type),
                 PG_PARAMS(pg_binary(contents)));
     PGresult *rows = conn_fetch(conn, err);
     if (!rows)

@@ -91,6 +91,7 @@ struct layout *layout_new(struct schema *schema)
         name_column(arena, column,
                     names_map(arena, NAME_COLUMN, spell(arena, schema, column->source->name)));
         column->type = types_name(arena, column->source);
+        layout->has_native |= column->source->type == TYPE_NATIVE;
     }
     if (schema->presentation.lower)
         separate_columns(layout);

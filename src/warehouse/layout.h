@@ -14,8 +14,7 @@ struct layout_column {
 /* How a table's rows are found. */
 enum lookup {
     LOOKUP_PRIMARY_KEY,
-    LOOKUP_HASHED_KEY, /* too long for a btree: by an index on the key's hash, which is not unique
-                        */
+    LOOKUP_HASHED_KEY, /* unfit for a btree: by an index on the key's hash, which is not unique */
     LOOKUP_MULTISET,   /* no key: by an index on the row's hash */
 };
 
@@ -25,6 +24,7 @@ struct layout {
     struct table_name name;
     struct layout_column *columns; /* without the _cdc_ ones */
     size_t column_count;
+    bool has_native; /* a column of TYPE_NATIVE */
     enum lookup lookup;
     size_t *indexed; /* the columns in the primary key or in the hash, in its order */
     size_t indexed_count;

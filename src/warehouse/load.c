@@ -8,6 +8,7 @@
 #include "warehouse/claim.h"
 #include "warehouse/difference.h"
 #include "warehouse/election.h"
+#include "warehouse/line.h"
 #include "warehouse/mode.h"
 #include "warehouse/shadow.h"
 #include "warehouse/sql.h"
@@ -139,9 +140,11 @@ bool load_begin(struct sink_conn *conn, uint64_t epoch, const struct copy *copy,
     if (!join_load(conn, epoch, copy, err))
         return false;
     conn->bytes.size = 0;
-    buffer_add(&conn->bytes, COPY_HEADER, sizeof COPY_HEADER);
-    const char *sql = arena_printf(&conn->scratch, "COPY %s FROM STDIN (FORMAT binary)",
-                                   shadow_relation(conn, epoch));
+    bool as_text = conn->load.layout->has_native;
+    if (!as_text)
+        buffer_add(&conn->bytes, COPY_HEADER, sizeof COPY_HEADER);
+    const char *sql = arena_printf(&conn->scratch, "COPY %s FROM STDIN (FORMAT %s)",
+                                   shadow_relation(conn, epoch), as_text ? "text" : "binary");
     return pg_copy_begin(conn->pg, conn->load.table_id, sql, err) || conn_advise(err);
 }
 
@@ -152,25 +155,37 @@ static bool send_rows(struct sink_conn *conn, struct error *err)
     return ok;
 }
 
+static bool add_binary_row(struct load *load, const struct value *row, struct buffer *out,
+                           struct error *err)
+{
+    buffer_add_be(out, load->field_count, 2);
+    if (!encode_row(load->layout, row, &load->replaced, out, err))
+        return false;
+    encode_op('r', out);
+    encode_version(load->version, out);
+    if (!mode_is_plain(load->layout))
+        mode_encode_copied(load->layout, load->version, out);
+    return true;
+}
+
 bool load_row(struct sink_conn *conn, const struct value *row, struct error *err)
 {
     struct load *load = &conn->load;
-    buffer_add_be(&conn->bytes, load->field_count, 2);
-    if (!encode_row(load->layout, row, &load->replaced, &conn->bytes, err)) {
+    bool added = load->layout->has_native
+                     ? line_add(load->layout, row, load->version, &conn->bytes, err)
+                     : add_binary_row(load, row, &conn->bytes, err);
+    if (!added) {
         err->table_id = load->table_id;
         return false;
     }
-    encode_op('r', &conn->bytes);
-    encode_version(load->version, &conn->bytes);
-    if (!mode_is_plain(load->layout))
-        mode_encode_copied(load->layout, load->version, &conn->bytes);
     return conn->bytes.size < SEND_BYTES || send_rows(conn, err);
 }
 
 bool load_end(struct sink_conn *conn, const struct loaded_range *range, struct error *err)
 {
     const struct load *load = &conn->load;
-    buffer_add_be(&conn->bytes, UINT16_MAX, 2);
+    if (!load->layout->has_native)
+        buffer_add_be(&conn->bytes, UINT16_MAX, 2);
     if (!send_rows(conn, err) || !pg_copy_end(conn->pg, err))
         return conn_advise(err);
     pg_send(conn->pg, "INSERT INTO _tailrace.ranges VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",

@@ -44,7 +44,8 @@ bool lookalike_possible(const struct layout *layout, const struct value *row)
     const struct schema *schema = layout->schema;
     for (size_t i = 0; i < schema->key_count; i++) {
         const struct column *column = &schema->columns[schema->key[i]];
-        if (column->type == TYPE_TEXT && is_ambiguous(column, &row[schema->key[i]]))
+        if (column->type == TYPE_TEXT && !column->verbatim &&
+            is_ambiguous(column, &row[schema->key[i]]))
             return true;
     }
     return false;

@@ -1,12 +1,14 @@
 #include "warehouse/probe.h"
 
 #include "warehouse/clause.h"
+#include "warehouse/types.h"
 
 void probe_send(struct sink_conn *conn, uint32_t table_id, const struct layout *layout,
                 const char *relation, const char *select, struct span key)
 {
     const struct schema *schema = layout->schema;
     const uint8_t *field = key.bytes;
+    struct arena arena = {0};
     struct buffer params = {0};
     struct buffer sql = {0};
     buffer_printf(&sql, "SELECT %s FROM %s AS t, (SELECT ", select, relation);
@@ -14,13 +16,15 @@ void probe_send(struct sink_conn *conn, uint32_t table_id, const struct layout *
         const struct layout_column *column = &layout->columns[schema->key[i]];
         struct pg_param param = pg_binary((struct span){field + 4, encode_field_size(field) - 4});
         buffer_add(&params, &param, sizeof param);
-        buffer_printf(&sql, "%s$%zu::%s AS %s", i ? ", " : "", i + 1, column->type, column->quoted);
+        buffer_printf(&sql, "%s%s AS %s", i ? ", " : "",
+                      types_parameter(&arena, column->source, i + 1), column->quoted);
     }
     buffer_add_text(&sql, ") AS s WHERE ");
     clause_match_live(&sql, layout);
     conn_begin(conn);
     pg_send_for(conn->pg, table_id, buffer_text(&sql),
                 (struct pg_params){(const void *)params.bytes, schema->key_count});
+    arena_free(&arena);
     buffer_free(&params);
     buffer_free(&sql);
 }
@@ -28,8 +32,14 @@ void probe_send(struct sink_conn *conn, uint32_t table_id, const struct layout *
 bool probe_read(struct sink_conn *conn, const struct target *target, struct span key,
                 struct buffer *out, struct error *err)
 {
+    struct arena arena = {0};
     struct buffer columns = {0};
-    clause_columns(&columns, target->layout, "t.");
+    for (size_t i = 0; i < target->layout->column_count; i++) {
+        const struct layout_column *column = &target->layout->columns[i];
+        buffer_add_text(&columns, i ? ", " : "");
+        types_add_encoded(&columns, column->source, arena_printf(&arena, "t.%s", column->quoted));
+    }
+    arena_free(&arena);
     probe_send(conn, target->table_id, target->layout, target->relation, buffer_text(&columns),
                key);
     buffer_free(&columns);

@@ -4,15 +4,14 @@
 #include "warehouse/clause.h"
 #include "warehouse/mode.h"
 #include "warehouse/multiset.h"
+#include "warehouse/types.h"
 
 static void add_update(struct buffer *sql, const struct layout *layout)
 {
     buffer_add_text(sql, " THEN UPDATE SET ");
     for (size_t i = 0; i < layout->column_count; i++) {
         const struct layout_column *column = &layout->columns[i];
-        /* Equal keys are the same bits, except for 0 and -0. */
-        enum type type = column->source->type;
-        if (!column->in_key || type == TYPE_FLOAT || type == TYPE_DOUBLE)
+        if (!column->in_key || types_folds(column->source))
             buffer_printf(sql, "%s = s.%s, ", column->quoted, column->quoted);
     }
     struct mode_column own[MODE_MAX_COLUMNS];

@@ -1,5 +1,7 @@
 #include "warehouse/types.h"
 
+#include "model/native.h"
+
 enum {
     BTREE_ENTRY_BYTES = 2704,
     BTREE_HEADER_BYTES = 8,
@@ -33,10 +35,20 @@ static const struct {
     /* PostgreSQL has no arrays of arrays, so a vector travels as text. */
     [TYPE_VECTOR] = {"real[]", "text", OID_TEXT, 0},
     [TYPE_BOOLEAN] = {"boolean", "bool", 16, 0},
+    [TYPE_NATIVE] = {NULL, "text", OID_TEXT, 0},
 };
+
+static bool is_any_number(const struct column *column)
+{
+    return column->type == TYPE_DECIMAL && !column->precision;
+}
 
 const char *types_name(struct arena *arena, const struct column *column)
 {
+    if (column->type == TYPE_NATIVE)
+        return column->native_type;
+    if (is_any_number(column))
+        return "numeric";
     if (column->type == TYPE_DECIMAL)
         return arena_printf(arena, "numeric(%u,%u)", column->precision, column->scale);
     if (column->type == TYPE_BIT)
@@ -54,14 +66,65 @@ uint32_t types_element_oid(enum type type)
     return TYPES[type].element_oid;
 }
 
+const char *types_parameter(struct arena *arena, const struct column *column, size_t number)
+{
+    return arena_printf(arena, "$%zu%s::%s", number, column->type == TYPE_NATIVE ? "::text" : "",
+                        types_name(arena, column));
+}
+
+/* A cast drops the padding of a character(n), and adds a mask to an inet. But it alone leaves XML
+ * as it is stored. */
+void types_add_encoded(struct buffer *sql, const struct column *column, const char *expression)
+{
+    if (column->type != TYPE_NATIVE)
+        buffer_add_text(sql, expression);
+    else if (strcmp(column->native_type, "xml") == 0)
+        buffer_printf(sql, "(%s)::text", expression);
+    else
+        buffer_printf(sql, "CASE WHEN (%s) IS NOT NULL THEN concat(%s) END", expression,
+                      expression);
+}
+
+void types_add_hashable(struct buffer *sql, const struct column *column, const char *prefix,
+                        const char *quoted)
+{
+    const struct native *native = native_find(column->native_type);
+    if (column->type == TYPE_BIT)
+        buffer_printf(sql, "%s%s::text", prefix, quoted);
+    else if (!native || !native->stand_in)
+        buffer_printf(sql, "%s%s", prefix, quoted);
+    else if (native_is_array(column->native_type))
+        buffer_printf(sql, "%s(%s%s[1])", native->stand_in, prefix, quoted);
+    else
+        buffer_printf(sql, "%s(%s%s)", native->stand_in, prefix, quoted);
+}
+
+bool types_folds(const struct column *column)
+{
+    return column->type == TYPE_FLOAT || column->type == TYPE_DOUBLE || is_any_number(column);
+}
+
+bool types_has_twins(const struct column *column)
+{
+    const struct native *native = native_find(column->native_type);
+    return column->type == TYPE_JSON || (native && native->has_twins);
+}
+
 static uint32_t whole_digits(const struct column *column)
 {
     return column->type == TYPE_DECIMAL ? column->precision - column->scale
                                         : TYPES[column->type].digits;
 }
 
+static bool is_exact_number(const struct column *column)
+{
+    return column->type == TYPE_DECIMAL || TYPES[column->type].digits;
+}
+
 bool types_widens(const struct column *from, const struct column *to)
 {
+    if (is_any_number(from) || is_any_number(to))
+        return is_exact_number(from) && is_any_number(to);
     if (from->type == TYPE_DECIMAL)
         return to->type == TYPE_DECIMAL && to->scale >= from->scale &&
                whole_digits(to) >= whole_digits(from);
@@ -70,13 +133,10 @@ bool types_widens(const struct column *from, const struct column *to)
     return from->type == TYPE_FLOAT && to->type == TYPE_DOUBLE;
 }
 
-static bool is_exact_number(const struct column *column)
-{
-    return column->type == TYPE_DECIMAL || TYPES[column->type].digits;
-}
-
 bool types_casts(const struct column *from, const struct column *to)
 {
+    if (is_any_number(from) || is_any_number(to))
+        return types_widens(from, to);
     if (is_exact_number(from) && is_exact_number(to))
         return to->scale >= from->scale;
     if (from->type == TYPE_BIT && to->type == TYPE_BIT)
@@ -99,16 +159,18 @@ const char *types_convert(struct arena *arena, const char *quoted, const char *f
 
 static uint64_t key_bytes(const struct column *column)
 {
+    /* A unique index would take twins for one key, while one of them is still on its way out. */
+    if (types_has_twins(column))
+        return BTREE_ENTRY_BYTES;
     switch (column->type) {
     case TYPE_TEXT:
         return 4 * column->length + VARLENA_BYTES;
     case TYPE_BYTES:
         return column->length + VARLENA_BYTES;
-    case TYPE_JSON:
     case TYPE_GEOMETRY:
     case TYPE_VECTOR:
         return BTREE_ENTRY_BYTES;
-    default:
+    default: /* or of no declared size, but the source's own btree has held it */
         return FIXED_KEY_BYTES;
     }
 }

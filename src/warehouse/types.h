@@ -17,6 +17,21 @@ const char *types_name(struct arena *arena, const struct column *column);
 const char *types_element_name(enum type type);
 uint32_t types_element_oid(enum type type);
 
+/* Parameter `number`, which is the contents of a field of encode.h, as a value of the column. */
+const char *types_parameter(struct arena *arena, const struct column *column, size_t number);
+
+/* Adds the way back: an expression whose binary form is that of encode.h. */
+void types_add_encoded(struct buffer *sql, const struct column *column, const char *expression);
+
+/* Adds an expression of the column that has a hash, and that an index may use. */
+void types_add_hashable(struct buffer *sql, const struct column *column, const char *prefix,
+                        const char *quoted);
+
+/* Equal values can differ, as 0 and -0, 1.0 and 1.00, or '1 day' and '24 hours' do. In a key, those
+ * of a type that folds are one key, which encode_key knows. Twins are two keys. */
+bool types_folds(const struct column *column);
+bool types_has_twins(const struct column *column);
+
 /* Whether a cast keeps every value of `from` as it is. */
 bool types_widens(const struct column *from, const struct column *to);
 
@@ -28,5 +43,5 @@ bool types_casts(const struct column *from, const struct column *to);
 const char *types_convert(struct arena *arena, const char *quoted, const char *from,
                           const struct column *to, bool kept);
 
-/* Whether every possible value of the table's key fits in a btree entry. */
+/* Whether a unique btree can hold every possible value of the table's key. */
 bool types_key_fits(const struct schema *schema);

@@ -12,12 +12,6 @@ enum {
     SURVEY_BLOCKS = 1024,
 };
 
-/* Keys are printed, and read back, in these styles. */
-static const char SESSION_SQL[] =
-    "SELECT set_config(name, wanted, false) FROM (VALUES ('DateStyle', 'ISO, YMD'),"
-    " ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'), ('bytea_output', 'hex'),"
-    " ('plan_cache_mode', 'force_custom_plan')) AS ours (name, wanted)";
-
 /* `copies` to `places` are the last note of the sink's rows, `stream_version` is the checkpoint's
  * at that note, and `found_*` describe the difference as it was first established. */
 static const char SUSPECTS_SQL[] =
@@ -106,7 +100,7 @@ static bool create_tables(struct sink_audit *audit, struct error *err)
     struct buffer columns = {0};
     for (size_t i = 0; i < audit->layout->column_count; i++)
         buffer_printf(&columns, "%sc%zu %s", i ? ", " : "", i, audit->layout->columns[i].type);
-    pg_send(pg, SESSION_SQL, PG_NO_PARAMS);
+    pg_send(pg, "SET plan_cache_mode = force_custom_plan", PG_NO_PARAMS);
     pg_send(pg, "DISCARD TEMP", PG_NO_PARAMS);
     pg_send(pg, SUSPECTS_SQL, PG_NO_PARAMS);
     pg_send(pg, "CREATE TEMP TABLE seen (id bytea, digest bytea, side int, key text[])",

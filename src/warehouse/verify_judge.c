@@ -71,8 +71,9 @@ static void read_key(const struct sink_audit *audit, const PGresult *rows, int r
     int first = PQnfields(rows) - (int)schema->key_count;
     for (size_t i = 0; i < schema->key_count; i++) {
         const char *text = pg_get_text(rows, row, first + (int)i);
-        enum type type = schema->columns[schema->key[i]].type;
-        bool zero_date = text && type != TYPE_TEXT && strcmp(text, "-infinity") == 0;
+        const struct column *column = &schema->columns[schema->key[i]];
+        bool zero_date = text && column->type != TYPE_TEXT && !column->verbatim &&
+                         strcmp(text, "-infinity") == 0;
         parts[i] = zero_date ? "0000-00-00" : arena_strdup(arena, text);
     }
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "warehouse/types.h"
 #include "warehouse/verify_private.h"
 
 static const char *finish(struct sink_audit *audit, struct buffer *sql)
@@ -22,6 +23,31 @@ static const char *digest_of(struct sink_audit *audit, const char *columns)
     return arena_printf(&audit->arena, "sha256(record_send(ROW(%s)))", columns);
 }
 
+/* An id makes one key of 0 and -0, and of 1.0 and 1.00. */
+static void add_key_part(struct buffer *id, struct buffer *key, const struct column *column,
+                         const char *name)
+{
+    bool real = column->type == TYPE_FLOAT || column->type == TYPE_DOUBLE;
+    if (real)
+        buffer_printf(id, "%s + 0::float8", name);
+    else if (types_folds(column))
+        buffer_printf(id, "trim_scale(%s)", name);
+    else
+        buffer_add_text(id, name);
+    types_add_encoded(key, column, name);
+    if (real || column->type == TYPE_TIMESTAMP)
+        buffer_add_text(key, real ? "::float8" : "::timestamp");
+    buffer_add_text(key, "::text");
+}
+
+static void add_equality(struct buffer *sql, const struct column *column, const char *a,
+                         const char *b)
+{
+    buffer_printf(sql, "%s%s = %s", sql->size ? " AND " : "", a, b);
+    if (types_has_twins(column))
+        buffer_printf(sql, " AND record_image_eq(ROW(%s), ROW(%s))", a, b);
+}
+
 static struct audit_side build_side(struct sink_audit *audit, char side)
 {
     const struct schema *schema = audit->layout->schema;
@@ -33,14 +59,9 @@ static struct audit_side build_side(struct sink_audit *audit, char side)
     buffer_add_text(&key, "ARRAY[");
     for (size_t i = 0; i < schema->key_count; i++) {
         const char *name = name_in(audit, side, schema->key[i]);
-        enum type type = schema->columns[schema->key[i]].type;
-        bool real = type == TYPE_FLOAT || type == TYPE_DOUBLE;
-        /* Adding 0 makes one key of 0 and -0. */
-        buffer_printf(&id, "%s%s%s", i ? ", " : "", name, real ? " + 0::float8" : "");
-        buffer_printf(&key, "%s%s%s::text", i ? ", " : "", name,
-                      real                     ? "::float8"
-                      : type == TYPE_TIMESTAMP ? "::timestamp"
-                                               : "");
+        buffer_add_text(&id, i ? ", " : "");
+        buffer_add_text(&key, i ? ", " : "");
+        add_key_part(&id, &key, &schema->columns[schema->key[i]], name);
     }
     buffer_add_text(&key, "]::text[]");
     struct audit_side built = {.columns = finish(audit, &columns), .key = finish(audit, &key)};
@@ -61,8 +82,8 @@ static void build_key_conditions(struct sink_audit *audit)
         const char *name = name_in(audit, 't', column);
         const char *part = arena_printf(&audit->arena, "u.key[%zu]::%s", i + 1,
                                         audit->layout->columns[column].type);
-        buffer_printf(&is_s, "%s%s = s.c%zu", i ? " AND " : "", name, column);
-        buffer_printf(&is_u, "%s%s = %s", i ? " AND " : "", name, part);
+        add_equality(&is_s, &schema->columns[column], name, name_in(audit, 's', column));
+        add_equality(&is_u, &schema->columns[column], name, part);
         buffer_printf(&order, "%s, ", part);
     }
     buffer_add_text(&order, "u.number");
@@ -71,7 +92,8 @@ static void build_key_conditions(struct sink_audit *audit)
     audit->u_order = finish(audit, &order);
 }
 
-/* By bits, where = would take -0 for 0. The spelling of a number in JSON does not count. */
+/* By bits, where = would take -0 for 0. The spelling of a number in JSON does not count,
+ * unless the source keeps it. */
 static const char *build_unequal(struct sink_audit *audit)
 {
     const struct schema *schema = audit->layout->schema;
@@ -80,7 +102,7 @@ static const char *build_unequal(struct sink_audit *audit)
     for (size_t i = 0; i < schema->column_count; i++) {
         const char *name = name_in(audit, 't', i);
         buffer_add_text(&sql, i ? ", CASE WHEN " : "CASE WHEN ");
-        if (schema->columns[i].type == TYPE_JSON)
+        if (schema->columns[i].type == TYPE_JSON && !schema->columns[i].verbatim)
             buffer_printf(&sql, "%s IS DISTINCT FROM s.c%zu", name, i);
         else
             buffer_printf(&sql, "record_image_ne(ROW(%s), ROW(s.c%zu))", name, i);

@@ -1,18 +1,13 @@
 #include "postgres/source/cell.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-#include "base/cursor.h"
 #include "base/mem.h"
-#include "model/calendar.h"
 #include "model/native.h"
+#include "model/value_parse.h"
 
 enum {
     OID_TEXT = 25,
     LENGTH_WORD = 4, /* which modifiers count in */
     TIME_SCALE = 6,
-    MAX_REAL_CHARACTERS = 40,
 };
 
 static const struct {
@@ -48,6 +43,7 @@ void pgs_cell_column(uint32_t oid, int32_t modifier, bool is_array, struct arena
         modifier = -1;
     }
     column->type = TYPE_NATIVE;
+    column->verbatim = true;
     column->precision = column->scale = 0;
     column->length = 0;
     column->native_type = NULL;
@@ -59,194 +55,18 @@ void pgs_cell_column(uint32_t oid, int32_t modifier, bool is_array, struct arena
     set_sizes(column, modifier);
 }
 
-static bool take_mark(struct cursor *in, char mark)
+bool pgs_cell_decode(const struct column *column, struct span text, struct arena *arena,
+                     struct value *out, struct error *err)
 {
-    return in->left && *in->next == (uint8_t)mark && cursor_skip(in, 1);
-}
-
-static bool take_word(struct cursor *in, const char *word)
-{
-    size_t size = strlen(word);
-    return in->left >= size && memcmp(in->next, word, size) == 0 && cursor_skip(in, size);
-}
-
-/* Up to `most` digits, which is at most 19. Returns how many there were. */
-static size_t take_digits(struct cursor *in, size_t most, uint64_t *out)
-{
-    size_t count = 0;
-    uint64_t number = 0;
-    for (; count < most && count < in->left && (unsigned)in->next[count] - '0' <= 9; count++)
-        number = number * 10 + (in->next[count] - '0');
-    *out = number;
-    return cursor_skip(in, count) ? count : 0;
-}
-
-static bool read_integer(struct cursor in, uint64_t max, struct value *out)
-{
-    bool negative = take_mark(&in, '-');
-    uint64_t number = 0;
-    if (!take_digits(&in, 19, &number) || in.left || number > max + negative)
-        return false;
-    *out = value_int((int64_t)(negative ? 0 - number : number));
-    return true;
-}
-
-static bool read_real(enum type type, struct span text, struct value *out)
-{
-    char copy[MAX_REAL_CHARACTERS + 1];
-    if (!text.size || text.size > MAX_REAL_CHARACTERS)
-        return false;
-    memcpy(copy, text.bytes, text.size);
-    copy[text.size] = 0;
-    char *end = NULL;
-    double real = type == TYPE_FLOAT ? (double)strtof(copy, &end) : strtod(copy, &end);
-    *out = value_real(isnan(real) ? (double)NAN : real);
-    return end == copy + text.size;
-}
-
-static bool skip_digits(struct cursor *in)
-{
-    size_t count = 0;
-    while (count < in->left && (unsigned)in->next[count] - '0' <= 9)
-        count++;
-    return count && cursor_skip(in, count);
-}
-
-static bool is_decimal(struct cursor in)
-{
-    if (take_word(&in, "NaN"))
-        return !in.left;
-    take_mark(&in, '-');
-    if (skip_digits(&in))
-        return (!take_mark(&in, '.') || skip_digits(&in)) && !in.left;
-    return take_word(&in, "Infinity") && !in.left;
-}
-
-/* Above 15 for what is no digit. */
-static unsigned hex_digit(uint8_t character)
-{
-    unsigned digit = (unsigned)character - '0';
-    unsigned letter = (unsigned)character - 'a';
-    return digit <= 9 ? digit : letter <= 5 ? letter + 10 : 16;
-}
-
-static bool read_bytes(struct cursor in, struct arena *arena, struct value *out)
-{
-    if (!take_word(&in, "\\x") || in.left % 2)
-        return false;
-    size_t size = in.left / 2;
-    uint8_t *bytes = arena_alloc(arena, size + 1);
-    unsigned seen = 0;
-    for (size_t i = 0; i < size; i++) {
-        unsigned high = hex_digit(in.next[2 * i]);
-        unsigned low = hex_digit(in.next[2 * i + 1]);
-        bytes[i] = (uint8_t)(high << 4 | low);
-        seen |= high | low;
-    }
-    *out = value_bytes(bytes, size);
-    return seen <= 15;
-}
-
-static bool take_part(struct cursor *in, char before, uint64_t max, uint64_t *out)
-{
-    return take_mark(in, before) && take_digits(in, 2, out) == 2 && *out <= max;
-}
-
-static bool take_clock(struct cursor *in, int64_t *time_us)
-{
-    uint64_t hour = 0;
-    uint64_t minute = 0;
-    uint64_t second = 0;
-    uint64_t fraction = 0;
-    if (!take_part(in, ' ', 23, &hour) || !take_part(in, ':', 59, &minute) ||
-        !take_part(in, ':', 59, &second))
-        return false;
-    if (take_mark(in, '.'))
-        for (size_t count = take_digits(in, TIME_SCALE, &fraction); count < TIME_SCALE; count++)
-            fraction *= 10;
-    *time_us = (int64_t)(((hour * 60 + minute) * 60 + second) * 1000000 + fraction);
-    return true;
-}
-
-/* "2024-02-29 13:00:00.25+00 BC", less what the type lacks. */
-static bool read_finite_time(enum type type, struct cursor in, struct value *out)
-{
-    uint64_t year = 0;
-    uint64_t month = 0;
-    uint64_t day = 0;
-    struct moment moment = {0};
-    if (take_digits(&in, 7, &year) < 4 || !take_part(&in, '-', 12, &month) ||
-        !take_part(&in, '-', 31, &day) || !year || !month || !day ||
-        (type != TYPE_DATE && !take_clock(&in, &moment.time_us)) ||
-        (type == TYPE_TIMESTAMP && !take_word(&in, "+00")))
-        return false;
-    bool bc = take_word(&in, " BC");
-    moment.days = calendar_days(
-        (struct day){bc ? 1 - (int64_t)year : (int64_t)year, (int64_t)month, (int64_t)day});
-    *out = value_int(type == TYPE_DATE ? moment.days : calendar_join(moment));
-    return !in.left &&
-           year <= (bc                  ? 4714
-                    : type == TYPE_DATE ? 5874897
-                                        : 294276) &&
-           (day <= 28 || calendar_day(moment.days).day == (int64_t)day);
-}
-
-static bool read_infinity(struct cursor in, struct value *out)
-{
-    *out = value_int(take_mark(&in, '-') ? VALUE_MINUS_INFINITY : VALUE_INFINITY);
-    return take_word(&in, "infinity") && !in.left;
-}
-
-static bool refuse(const struct column *column, struct error *err)
-{
-    return error_set(err, ERROR_STALE, "a value does not fit the definition of column \"%s\"",
-                     column->name);
-}
-
-static bool read_time(const struct column *column, struct cursor in, struct value *out,
-                      struct error *err)
-{
-    if (!read_finite_time(column->type, in, out))
-        return read_infinity(in, out) || refuse(column, err);
-    if (!value_is_infinite(out))
+    enum type type = column->type;
+    if (!value_parse(type, text, arena, out))
+        return error_set(err, ERROR_STALE, "a value does not fit the definition of column \"%s\"",
+                         column->name);
+    if ((type != TYPE_DATETIME && type != TYPE_TIMESTAMP) || !value_is_infinite(out) ||
+        text.bytes[text.size - 1] == 'y')
         return true;
     error_set(err, ERROR_TABLE, "column \"%s\" holds a time that cannot be told from infinity",
               column->name);
     return error_hint(err, "It is on 10 January 294247. Change it at the source, then run "
                            "`tailrace resnapshot` for the table.");
-}
-
-bool pgs_cell_decode(const struct column *column, struct span text, struct arena *arena,
-                     struct value *out, struct error *err)
-{
-    struct cursor in = {text.bytes, text.size};
-    *out = value_bytes(text.bytes, text.size);
-    switch (column->type) {
-    case TYPE_TEXT:
-    case TYPE_JSON:
-    case TYPE_NATIVE:
-        return true;
-    case TYPE_INT16:
-        return read_integer(in, INT16_MAX, out) || refuse(column, err);
-    case TYPE_INT32:
-        return read_integer(in, INT32_MAX, out) || refuse(column, err);
-    case TYPE_INT64:
-        return read_integer(in, INT64_MAX, out) || refuse(column, err);
-    case TYPE_BOOLEAN:
-        *out = value_int(take_mark(&in, 't'));
-        return (text.size == 1 && (out->integer || take_mark(&in, 'f'))) || refuse(column, err);
-    case TYPE_FLOAT:
-    case TYPE_DOUBLE:
-        return read_real(column->type, text, out) || refuse(column, err);
-    case TYPE_DECIMAL:
-        return is_decimal(in) || refuse(column, err);
-    case TYPE_BYTES:
-        return read_bytes(in, arena, out) || refuse(column, err);
-    case TYPE_DATE:
-    case TYPE_DATETIME:
-    case TYPE_TIMESTAMP:
-        return read_time(column, in, out, err);
-    default:
-        return refuse(column, err);
-    }
 }

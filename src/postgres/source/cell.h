@@ -3,7 +3,7 @@
 
 #include "model/schema.h"
 
-/* Sets the column's type, precision, scale, length and native_type, and nothing else.
+/* Sets the column's type, precision, scale, length, native_type and verbatim, and nothing else.
  *
  * The caller looks through domains, taking the first modifier that is not -1. For an array (a type
  * that is its element's typarray) it gives the element's OID, again through domains. Any OID that
