@@ -56,7 +56,7 @@ static bool add_key(struct job *job, const char *pair, struct error *err)
     }
     const char *column = arena_copy(&job->arena, pair, size);
     for (size_t i = 0; i < row->count; i++) {
-        if (names_equal(row->columns[i], column)) {
+        if (strcmp(row->columns[i], column) == 0) {
             error_set(err, ERROR_USAGE, "--key gives column \"%s\" twice", column);
             return error_hint(err, "Run forget once for each row.");
         }

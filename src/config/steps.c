@@ -26,9 +26,13 @@ static bool refuse_form(const struct reading *reading, struct error *err)
 
 static struct column_steps *entry_for(struct rule *rule, const char *column)
 {
-    for (size_t i = 0; i < rule->mask_count; i++)
-        if (names_equal(rule->masks[i].column, column))
-            return &rule->masks[i];
+    for (size_t i = 0; i < rule->mask_count; i++) {
+        if (!names_equal(rule->masks[i].column, column))
+            continue;
+        if (strcmp(rule->masks[i].column, column) != 0)
+            rule->masks[i].respelled = column;
+        return &rule->masks[i];
+    }
     rule->masks[rule->mask_count] = (struct column_steps){.column = column};
     return &rule->masks[rule->mask_count++];
 }

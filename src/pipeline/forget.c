@@ -59,6 +59,11 @@ static bool find_matches(struct attempt *attempt, struct error *err)
     struct row_name *name = &attempt->name;
     struct schema *published = scene->published;
     struct schema *copied = scene->table->copy.schema;
+    const char *repeated = row_name_repeated(name, published ? published : copied);
+    if (repeated) {
+        error_set(err, ERROR_USAGE, "--key gives column \"%s\" twice", repeated);
+        return error_hint(err, "Run forget once for each row.");
+    }
     if (scene->table->copy.parked_only) {
         row_name_follow_key(name, scene->table->schema, &attempt->arena);
         row_name_follow_key(name, published, &attempt->arena);

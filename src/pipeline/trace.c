@@ -1,26 +1,12 @@
 #include "pipeline/trace.h"
 
-#include "model/names.h"
 #include "pipeline/cascade.h"
-
-/* Its exact spelling comes first. */
-static size_t find_column(const struct schema *schema, const char *name)
-{
-    size_t found = ORIGIN_NONE;
-    for (size_t i = 0; i < schema->column_count; i++) {
-        if (strcmp(schema->columns[i].name, name) == 0)
-            return i;
-        if (names_equal(schema->columns[i].name, name))
-            found = i;
-    }
-    return found;
-}
 
 static size_t locate(const struct row_name *name, size_t index, const struct schema *schema)
 {
     if (name->key_parts && name->count == schema->key_count)
         return schema->key[name->key_parts[index]];
-    return find_column(schema, name->columns[index]);
+    return schema_find_column(schema, name->columns[index]);
 }
 
 /* Which of the name's columns is this part of the key; their count if none is. */
@@ -30,6 +16,16 @@ static size_t find_part(const struct row_name *name, const struct schema *schema
     while (at < name->count && locate(name, at, schema) != schema->key[part])
         at++;
     return at;
+}
+
+const char *row_name_repeated(const struct row_name *name, const struct schema *schema)
+{
+    for (size_t i = 0; schema && i < name->count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (locate(name, i, schema) < schema->column_count &&
+                locate(name, i, schema) == locate(name, j, schema))
+                return name->columns[i];
+    return NULL;
 }
 
 bool row_name_is_key(const struct row_name *name, const struct schema *schema)
@@ -72,7 +68,11 @@ bool row_name_match(const struct row_name *name, struct schema *schema, struct a
     };
     for (size_t i = 0; i < name->count; i++) {
         out->columns[i] = locate(name, i, schema);
-        if (out->columns[i] == ORIGIN_NONE)
+        if (!schema_check_name(schema, name->columns[i], err)) {
+            err->kind = ERROR_USAGE;
+            return false;
+        }
+        if (out->columns[i] == schema->column_count)
             return error_set(err, ERROR_USAGE, "it has no column \"%s\" in the stream",
                              name->columns[i]);
     }
@@ -92,13 +92,21 @@ void trace_free(struct trace *trace)
     arena_free(&trace->arena);
 }
 
+static bool is_same(const struct row_match *match, size_t index, struct value value)
+{
+    enum type type = match->schema->columns[match->columns[index]].type;
+    struct value sought = value_fold(type, match->values[index]);
+    value = value_fold(type, value);
+    return value_equal(&value, &sought);
+}
+
 /* A value that the log left out may be the one. */
 static bool is_the_row(const struct trace *trace, const struct value *row)
 {
     const struct row_match *match = &trace->match;
     for (size_t i = 0; row && i < match->count; i++) {
         const struct value *value = &row[match->columns[i]];
-        if (value->kind != VALUE_ABSENT && !value_equal(value, &match->values[i]))
+        if (value->kind != VALUE_ABSENT && !is_same(match, i, *value))
             return false;
     }
     return row != NULL;

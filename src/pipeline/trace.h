@@ -21,6 +21,9 @@ struct row_name {
 /* Whether the columns are the schema's key, in any order. */
 bool row_name_is_key(const struct row_name *name, const struct schema *schema);
 
+/* A column that it gives twice, or NULL. Accepts a NULL schema. */
+const char *row_name_repeated(const struct row_name *name, const struct schema *schema);
+
 /* For schemas that differ only by RECORD_ALTERs, which keep the key but may rename its columns: if
  * the columns are this one's key, they mean the same parts of any schema's key from now on. */
 void row_name_follow_key(struct row_name *name, const struct schema *schema, struct arena *arena);

@@ -90,8 +90,9 @@ static bool audit_split(struct source_audit *audit, const char *lower, uint64_t 
 static bool is_changed(const struct shape *shape, size_t column)
 {
     size_t place = shape->places[column];
-    return place != SHAPE_NOWHERE && (shape->binding.columns[column].steps ||
-                                      shape->shown->columns[place].type == TYPE_BOOLEAN);
+    return place != SHAPE_NOWHERE &&
+           (shape->binding.columns[column].steps ||
+            shape->shown->columns[place].type != shape->raw->columns[column].type);
 }
 
 static bool pass_row(void *context, const struct span *texts, struct error *err)

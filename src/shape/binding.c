@@ -16,14 +16,6 @@ struct binder {
     bool *found; /* for each column, by the last call of `resolve` */
 };
 
-size_t binding_find_column(const struct schema *schema, const char *name)
-{
-    size_t at = 0;
-    while (at < schema->column_count && !names_equal(schema->columns[at].name, name))
-        at++;
-    return at;
-}
-
 bool binding_applies(const struct rule *rule, struct table_name name, const struct lineage *past)
 {
     for (size_t i = 0; i < past->former_count; i++)
@@ -62,6 +54,12 @@ static bool refuse_missing(const struct binder *binder, const char *word, const 
                            "column is gone; then reload or restart the agent.");
 }
 
+/* Letter case counts only where it tells columns apart. */
+static bool is_same_word(const struct schema *schema, const char *a, const char *b)
+{
+    return names_equal(a, b) && schema_find_column(schema, a) == schema_find_column(schema, b);
+}
+
 /* Marks the columns that a word stands for: those that it did before, and the one of that name.
  * A word that lets a column through does not pass to an old column that takes the name. */
 static bool resolve(struct binder *binder, const char *word, bool admits, struct error *err)
@@ -70,19 +68,21 @@ static bool resolve(struct binder *binder, const char *word, bool admits, struct
     const struct lineage *past = binder->past;
     const char *last_name = NULL;
     bool dropped = false;
+    if (!schema_check_name(schema, word, err))
+        return error_context(err, "the rule at %s", binder->rule->origin);
     memset(binder->found, 0, schema->column_count * sizeof *binder->found);
     for (size_t i = 0; i < past->alias_count; i++) {
         const struct alias *alias = &past->aliases[i];
-        if (alias->of_filter || !names_equal(alias->word, word))
+        if (alias->of_filter || !is_same_word(schema, alias->word, word))
             continue;
         dropped |= !alias->column;
         if (alias->column) {
             last_name = alias->column;
-            binder->found[binding_find_column(schema, last_name)] = true;
+            binder->found[schema_find_column(schema, last_name)] = true;
         }
     }
     if (!admits || (!dropped && !last_name) || lineage_find(past, word) == past->column_count)
-        binder->found[binding_find_column(schema, word)] = true;
+        binder->found[schema_find_column(schema, word)] = true;
     bool any = false;
     for (size_t i = 0; i < schema->column_count; i++) {
         if (binder->found[i])
@@ -128,6 +128,13 @@ static bool same_steps(const struct column_steps *a, const struct column_steps *
 
 static bool bind_steps(struct binder *binder, const struct column_steps *steps, struct error *err)
 {
+    if (steps->respelled && !is_same_word(binder->schema, steps->column, steps->respelled)) {
+        error_set(err, ERROR_TABLE,
+                  "the rule at %s has steps for columns \"%s\" and \"%s\", which differ only in "
+                  "letter case",
+                  binder->rule->origin, steps->column, steps->respelled);
+        return error_hint(err, "Give each of them a rule of its own.");
+    }
     if (!resolve(binder, steps->column, false, err))
         return false;
     for (size_t i = 0; i < binder->schema->column_count; i++) {
@@ -155,10 +162,10 @@ static struct schema *as_filters_knew_it(const struct binder *binder)
         const struct alias *alias = &binder->past->aliases[i];
         if (!alias->of_filter || !alias->column)
             continue;
-        size_t at = binding_find_column(schema, alias->column);
+        size_t at = schema_find_column(schema, alias->column);
         if (at == schema->column_count)
             continue;
-        size_t namesake = binding_find_column(view, alias->word);
+        size_t namesake = schema_find_column(view, alias->word);
         if (namesake < view->column_count)
             view->columns[namesake].name = "";
         view->columns[at].name = alias->word;

@@ -32,6 +32,3 @@ bool binding_applies(const struct rule *rule, struct table_name name, const stru
 
 /* Whether the column's values are kept out or masked, and not just cleaned up. */
 bool binding_hides(const struct bound_column *column);
-
-/* The column's place, or column_count. */
-size_t binding_find_column(const struct schema *schema, const char *name);

@@ -50,7 +50,7 @@ static bool joins(const struct shape *parent, const struct shape *child,
                   const struct foreign_key *key)
 {
     for (size_t i = 0; i < key->column_count; i++) {
-        size_t at = binding_find_column(parent->shown, key->parent_columns[i]);
+        size_t at = schema_find_column(parent->shown, key->parent_columns[i]);
         size_t place = child->places[key->columns[i]];
         if (at == parent->shown->column_count || place == SHAPE_NOWHERE)
             return false;

@@ -16,7 +16,7 @@ static bool is_still_meant(const struct shape *shape, const struct lineage *past
         for (size_t j = 0; j < now->alias_count; j++) {
             const struct alias *alias = &now->aliases[j];
             if (!alias->of_filter && alias->column && names_equal(alias->word, old->word) &&
-                !is_bare(shape, binding_find_column(shape->raw, alias->column)))
+                !is_bare(shape, schema_find_column(shape->raw, alias->column)))
                 return true;
         }
     }
@@ -38,7 +38,7 @@ static bool seems_replaced(const struct schema *raw, const struct lineage *past,
                            size_t now)
 {
     for (size_t i = 0; i < past->column_count; i++) {
-        size_t at = binding_find_column(raw, past->columns[i].name);
+        size_t at = schema_find_column(raw, past->columns[i].name);
         if (at < raw->column_count && (i < hidden) != (at < now))
             return true;
     }
@@ -51,12 +51,12 @@ static bool seems_replaced(const struct schema *raw, const struct lineage *past,
 static size_t find_stand_in(const struct shape *shape, const struct lineage *past, size_t hidden)
 {
     const struct schema *raw = shape->raw;
-    size_t now = binding_find_column(raw, past->columns[hidden].name);
+    size_t now = schema_find_column(raw, past->columns[hidden].name);
     if (now == raw->column_count)
         return find_new_column(shape, past);
     size_t place = hidden;
     for (size_t i = hidden; i-- > 0;) {
-        size_t neighbour = binding_find_column(raw, past->columns[i].name);
+        size_t neighbour = schema_find_column(raw, past->columns[i].name);
         if (neighbour < now) {
             place = neighbour + hidden - i;
             break;
@@ -114,7 +114,7 @@ bool doubt_table(const struct shape *shape, const struct rules *rules, struct ta
     size_t shared = 0;
     const char *exposed = NULL;
     for (size_t i = 0; guarded && i < others->column_count; i++) {
-        size_t at = binding_find_column(raw, others->columns[i].name);
+        size_t at = schema_find_column(raw, others->columns[i].name);
         shared += at < raw->column_count;
         if (others->columns[i].hidden && is_bare(shape, at))
             exposed = raw->columns[at].name;

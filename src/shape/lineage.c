@@ -81,6 +81,9 @@ bool lineage_unpack(struct span bytes, struct arena *arena, struct lineage *out,
 
 size_t lineage_find(const struct lineage *lineage, const char *column)
 {
+    for (size_t i = 0; i < lineage->column_count; i++)
+        if (strcmp(lineage->columns[i].name, column) == 0)
+            return i;
     size_t at = 0;
     while (at < lineage->column_count && !names_equal(lineage->columns[at].name, column))
         at++;
@@ -130,6 +133,9 @@ void lineage_succeed(struct lineage *lineage, const struct lineage *replaced, st
 /* NULL if it is dropped. */
 static const char *new_name(struct column_renames renames, const char *name)
 {
+    for (size_t i = 0; name && i < renames.count; i++)
+        if (strcmp(renames.items[i].from, name) == 0)
+            return renames.items[i].to;
     for (size_t i = 0; name && i < renames.count; i++)
         if (names_equal(renames.items[i].from, name))
             return renames.items[i].to;

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "shape/mask_text.h"
+#include "shape/native_text.h"
 
 #define REDACTED "[redacted]"
 #define STARS "****"
@@ -31,8 +32,9 @@ struct masker {
 };
 
 /* NULL if the step takes the type; else what it does take. */
-static const char *refusal(enum step step, enum type type)
+static const char *refusal(enum step step, const struct column *column)
 {
+    enum type type = native_text_is_words(column) ? TYPE_TEXT : column->type;
     bool exact_number = type == TYPE_INT16 || type == TYPE_INT32 || type == TYPE_INT64 ||
                         type == TYPE_UINT64 || type == TYPE_DECIMAL;
     switch (step) {
@@ -48,9 +50,10 @@ static const char *refusal(enum step step, enum type type)
     }
 }
 
-static bool makes_text(enum step step)
+static bool makes_text(enum step step, enum type type)
 {
-    return step == STEP_HASH || step == STEP_REDACT || step == STEP_LAST4;
+    return step == STEP_HASH || step == STEP_REDACT || step == STEP_LAST4 ||
+           (type == TYPE_NATIVE && step != STEP_NULL);
 }
 
 static struct column as_text(const struct column *in, enum step step)
@@ -65,6 +68,7 @@ static struct column as_text(const struct column *in, enum step step)
         .type = TYPE_TEXT,
         .length = lengths[step],
         .nullable = in->nullable,
+        .verbatim = in->verbatim,
         .source_type = "varchar",
         .charset = "utf8mb4",
         .collation = "utf8mb4_bin",
@@ -77,13 +81,13 @@ bool mask_column(const struct column_steps *steps, const struct column *in, stru
     *out = *in;
     for (size_t i = 0; i < steps->step_count; i++) {
         enum step step = steps->steps[i];
-        const char *takes = refusal(step, out->type);
+        const char *takes = refusal(step, out);
         if (takes) {
             error_set(err, ERROR_TABLE, "\"%s\" does not take column \"%s\", of type %s",
                       step_names[step], out->name, out->source_type);
             return error_hint(err, "It takes %s. \"null\" and \"redact\" take any column.", takes);
         }
-        if (makes_text(step))
+        if (makes_text(step, out->type))
             *out = as_text(out, step);
         out->nullable = out->nullable || step == STEP_NULL;
     }
@@ -234,6 +238,10 @@ static struct value apply(struct masker *masker, enum step step, enum type type,
 struct value mask_apply(struct masker *masker, const struct column_steps *steps,
                         const struct column *column, struct value value, struct arena *arena)
 {
+    /* As in PostgreSQL's cast to text, the padding of a character(n) is no part of its value. */
+    if (value.kind == VALUE_BYTES && native_text_of(column) == NATIVE_TEXT_PADDED)
+        while (value.size && value.bytes[value.size - 1] == ' ')
+            value.size--;
     for (size_t i = 0;
          i < steps->step_count && value.kind != VALUE_NULL && value.kind != VALUE_ABSENT; i++)
         value = apply(masker, steps->steps[i], i ? TYPE_TEXT : column->type, &value, arena);

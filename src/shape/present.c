@@ -1,5 +1,6 @@
 #include "shape/present.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -49,20 +50,35 @@ static bool check_key(struct shape *shape, struct error *err)
     return true;
 }
 
-/* The catalog quotes each name in an expression. One that is not known may read any. */
+static bool is_name_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        if ((at == text || !is_name_character(at[-1])) && !is_name_character(at[strlen(word)]))
+            return true;
+    return false;
+}
+
+/* MySQL's catalog quotes each name in an expression, and PostgreSQL's those that need it. One that
+ * is not known may read any. */
 static bool is_computed_from(const struct column *column, const char *name, struct arena *arena)
 {
     if (!column->generated || !column->expression)
         return column->generated;
     struct buffer quoted = {0};
-    buffer_add_byte(&quoted, '`');
-    for (const char *at = names_fold(arena, name); *at; at++) {
-        if (*at == '`')
-            buffer_add_byte(&quoted, '`');
-        buffer_add_byte(&quoted, (uint8_t)*at);
+    bool found = false;
+    if (column->verbatim) {
+        buffer_add_quoted(&quoted, name, '"');
+        found =
+            strstr(column->expression, buffer_text(&quoted)) || has_word(column->expression, name);
+    } else {
+        buffer_add_quoted(&quoted, names_fold(arena, name), '`');
+        found = strstr(names_fold(arena, column->expression), buffer_text(&quoted)) != NULL;
     }
-    buffer_add_byte(&quoted, '`');
-    bool found = strstr(names_fold(arena, column->expression), buffer_text(&quoted)) != NULL;
     buffer_free(&quoted);
     return found;
 }
@@ -155,7 +171,7 @@ static void hash_ancestor(struct schema *shown, const struct foreign_key *key, s
     const struct column *child = &shown->columns[key->columns[part]];
     for (size_t i = 0; child->treatment && i < shown->ancestor_count; i++) {
         struct schema *parent = shown->ancestors[i];
-        size_t at = binding_find_column(parent, key->parent_columns[part]);
+        size_t at = schema_find_column(parent, key->parent_columns[part]);
         if (!table_name_equal(parent->name, key->parent) || at == parent->column_count)
             continue;
         const char *name = parent->columns[at].name;

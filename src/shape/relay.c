@@ -239,7 +239,7 @@ static enum column_use on_column(void *context, uint64_t epoch, const char *name
     const struct shape *shape = shape_of(context, epoch);
     if (!shape || !shape->binding.lineage.alias_count)
         return COLUMN_USED;
-    size_t at = binding_find_column(shape->raw, name);
+    size_t at = schema_find_column(shape->raw, name);
     if (at == shape->raw->column_count)
         return shape->binding.has_allowlist ? COLUMN_UNUSED : COLUMN_USED;
     const struct bound_column *bound = &shape->binding.columns[at];

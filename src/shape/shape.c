@@ -172,7 +172,7 @@ bool shape_value(const struct shape_options *options, struct schema *stored, siz
 {
     const struct column *shown = &stored->columns[column];
     const struct schema *raw = schema_origin(stored);
-    size_t source = binding_find_column(raw, shown->name);
+    size_t source = schema_find_column(raw, shown->name);
     struct span given = {(const uint8_t *)text, strlen(text)};
     if (!text_to_value(&raw->columns[source], given, arena, out))
         return refuse_text(&raw->columns[source], err);

@@ -3,6 +3,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
+
+#include "model/value_parse.h"
+#include "shape/native_text.h"
 
 #define DIGITS "0123456789"
 
@@ -128,6 +132,30 @@ static bool read_vector(const char *text, struct arena *arena, struct value *out
     return strcmp(text, "}") == 0;
 }
 
+static bool read_native(const struct column *column, const char *text, struct arena *arena,
+                        struct value *out)
+{
+    text = native_text_spell(column, text, arena);
+    if (text)
+        *out = value_bytes(text, strlen(text));
+    return text != NULL;
+}
+
+static bool read_boolean(const char *text, struct value *out)
+{
+    *out = value_int(strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0);
+    return out->integer || strcasecmp(text, "false") == 0 || strcmp(text, "0") == 0;
+}
+
+/* But a decimal that a user has typed may lack some of its scale. */
+static bool read_as_printed(const struct column *column, struct span text, struct arena *arena,
+                            struct value *out)
+{
+    return column->verbatim && column->type != TYPE_NATIVE &&
+           value_parse(column->type, text, arena, out) &&
+           !(column->type == TYPE_DECIMAL && column->precision && value_is_finite_decimal(out));
+}
+
 bool text_to_value(const struct column *column, struct span text, struct arena *arena,
                    struct value *out)
 {
@@ -136,9 +164,15 @@ bool text_to_value(const struct column *column, struct span text, struct arena *
         *out = text.bytes ? value_bytes(text.bytes, text.size) : (struct value){.kind = VALUE_NULL};
         return true;
     }
+    if (read_as_printed(column, text, arena, out))
+        return true;
     const char *own = arena_copy(arena, text.bytes, text.size);
     char *end = NULL;
     switch (type) {
+    case TYPE_NATIVE:
+        return read_native(column, own, arena, out);
+    case TYPE_BOOLEAN:
+        return read_boolean(own, out);
     case TYPE_DECIMAL:
         return read_decimal(own, column->scale, arena, out);
     case TYPE_FLOAT:
@@ -153,7 +187,7 @@ bool text_to_value(const struct column *column, struct span text, struct arena *
     case TYPE_DATE:
     case TYPE_DATETIME:
     case TYPE_TIMESTAMP:
-        return read_date(type, own, out);
+        return read_date(type, own, out) && (!column->verbatim || out->kind == VALUE_INT);
     case TYPE_TIME:
         return read_time(own, out);
     case TYPE_VECTOR:

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "shape/native_text.h"
 #include "shape/where_literal.h"
 #include "shape/where_order.h"
 
@@ -35,11 +36,16 @@ struct binder {
 
 static bool bind_column(struct binder *binder, const char *name, size_t *out, struct error *err)
 {
-    for (*out = 0; *out < binder->schema->column_count; ++*out) {
-        if (names_equal(binder->schema->columns[*out].name, name)) {
-            binder->where->reads[*out] = true;
-            return true;
-        }
+    const struct schema *schema = binder->schema;
+    if (!schema_check_name(schema, name, err))
+        return error_context(err, "where");
+    *out = schema_find_column(schema, name);
+    if (*out < schema->column_count) {
+        binder->where->reads[*out] = true;
+        /* The canonical text has no letter case. */
+        if (schema_count_namesakes(schema, name) > 1)
+            buffer_printf(&binder->meaning, ";%s", name);
+        return true;
     }
     error_set(err, ERROR_TABLE, "where names column \"%.256s\", which the table does not have",
               name);
@@ -62,6 +68,7 @@ static bool bind_other(struct binder *binder, const struct predicate *test, stru
     struct ordering other = where_ordering(b, test->binary);
     if (other.order != ORDER_NONE && other.order == node->ordering.order &&
         other.any_case == node->ordering.any_case && other.padded == node->ordering.padded &&
+        (other.order == ORDER_TEXT || native_text_of(a) == native_text_of(b)) &&
         (a->type == b->type || (!is_temporal(a->type) && !is_temporal(b->type))))
         return true;
     error_set(err, ERROR_TABLE, "where cannot compare columns \"%s\" and \"%s\"", a->name, b->name);

@@ -8,9 +8,12 @@
 #include <stdlib.h>
 #include <unistr.h>
 
+#include "model/value_parse.h"
+#include "shape/native_text.h"
 #include "shape/where_order.h"
 
 #define MICROSECONDS INT64_C(1000000)
+#define ONLY_NULL_TESTS "only IS NULL and IS NOT NULL"
 
 /* Each converter fills `out` and returns NULL, or returns what the column takes. */
 
@@ -79,7 +82,7 @@ static const char *to_decimal(const struct literal *literal, struct value *out)
     const char *digits = text + strspn(text, "-0");
     size_t whole = strcspn(digits, ".");
     size_t fraction = digits[whole] ? strlen(digits + whole + 1) : 0;
-    if (!literal->equality ||
+    if (!literal->equality || !column->precision ||
         (whole + column->scale <= column->precision && fraction <= column->scale))
         return NULL;
     return arena_printf(literal->arena,
@@ -119,9 +122,9 @@ static const char *to_text(const struct literal *literal, struct value *out)
     *out = value_bytes(literal->term.text, strlen(literal->term.text));
     if (!literal->equality)
         return NULL;
-    if (is_a(column, "enum"))
+    if (column->label_count && is_a(column, "enum"))
         return may_be_label(column, out) ? NULL : "one of its labels";
-    if ((is_a(column, "char") || is_a(column, "varchar")) &&
+    if ((column->verbatim ? column->length > 0 : is_a(column, "char") || is_a(column, "varchar")) &&
         u8_mbsnlen(out->bytes, out->size) > column->length)
         return arena_printf(literal->arena, "text of up to %" PRIu64 " characters", column->length);
     return NULL;
@@ -233,9 +236,43 @@ static const char *to_time(const struct literal *literal, struct value *out)
     return take_span(&at, 838, &out->integer) && !*at ? NULL : "a time such as '23:59:59'";
 }
 
+static const char *to_native(const struct literal *literal, struct value *out)
+{
+    enum native_text kind = native_text_of(literal->column);
+    if (kind == NATIVE_TEXT_OPAQUE)
+        return ONLY_NULL_TESTS;
+    const char *text = literal->term.text;
+    if (kind == NATIVE_TEXT_UUID || kind == NATIVE_TEXT_CLOCK)
+        text = native_text_spell(literal->column, text, literal->arena);
+    if (text && literal->term.kind == TERM_STRING) {
+        *out = value_bytes(text, strlen(text));
+        return NULL;
+    }
+    if (kind == NATIVE_TEXT_CLOCK)
+        return "a time such as '23:59:59'";
+    return kind == NATIVE_TEXT_UUID ? "a UUID in single quotes" : "text in single quotes";
+}
+
+/* What only PostgreSQL has, as it prints it: 'NaN', '-Infinity', 'infinity', '0044-03-15 BC', 't'.
+ */
+static bool to_special(const struct literal *literal, struct value *out)
+{
+    enum type type = literal->column->type;
+    const char *text = literal->term.text;
+    bool is_number = type == TYPE_DECIMAL || type == TYPE_FLOAT || type == TYPE_DOUBLE;
+    return literal->column->verbatim && literal->term.kind == TERM_STRING &&
+           (is_number ? strpbrk(text, "NI") != NULL
+                      : type == TYPE_BOOLEAN || type == TYPE_DATE || type == TYPE_DATETIME ||
+                            type == TYPE_TIMESTAMP) &&
+           value_parse(type, (struct span){(const uint8_t *)text, strlen(text)}, literal->arena,
+                       out);
+}
+
 static const char *convert(const struct literal *literal, struct value *out)
 {
     uint32_t bits = literal->column->precision;
+    if (to_special(literal, out))
+        return NULL;
     switch (literal->column->type) {
     case TYPE_BOOLEAN:
         return to_integer(literal, 0, 1, out);
@@ -262,8 +299,10 @@ static const char *convert(const struct literal *literal, struct value *out)
         return to_moment(literal, out);
     case TYPE_TIME:
         return to_time(literal, out);
+    case TYPE_NATIVE:
+        return to_native(literal, out);
     default:
-        return "only IS NULL and IS NOT NULL";
+        return ONLY_NULL_TESTS;
     }
 }
 

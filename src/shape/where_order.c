@@ -1,7 +1,11 @@
 #include "shape/where_order.h"
 
+#include <math.h>
 #include <unicase.h>
 #include <unistr.h>
+
+#include "model/calendar.h"
+#include "shape/native_text.h"
 
 #define SIGN_OF(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -15,6 +19,16 @@ static struct ordering text_ordering(const char *collation)
     };
 }
 
+static struct ordering native_ordering(const struct column *column, bool binary)
+{
+    enum native_text kind = native_text_of(column);
+    if (kind == NATIVE_TEXT_UUID || kind == NATIVE_TEXT_CLOCK)
+        return (struct ordering){.order = ORDER_BYTES};
+    if (kind == NATIVE_TEXT_OPAQUE)
+        return (struct ordering){.order = ORDER_NONE};
+    return (struct ordering){.order = ORDER_TEXT, .padded = kind == NATIVE_TEXT_PADDED && !binary};
+}
+
 struct ordering where_ordering(const struct column *column, bool binary)
 {
     switch (column->type) {
@@ -26,7 +40,16 @@ struct ordering where_ordering(const struct column *column, bool binary)
     case TYPE_FLOAT:
     case TYPE_DOUBLE:
         return (struct ordering){.order = ORDER_REAL};
+    case TYPE_DATETIME:
+    case TYPE_TIMESTAMP:
+        return (struct ordering){.order = ORDER_MOMENT};
+    case TYPE_NATIVE:
+        return native_ordering(column, binary);
     case TYPE_TEXT:
+        if (column->verbatim)
+            return (struct ordering){.order = ORDER_TEXT,
+                                     .any_case = !binary && column->source_type &&
+                                                 strcmp(column->source_type, "citext") == 0};
         return binary || !column->collation ? (struct ordering){.order = ORDER_TEXT}
                                             : text_ordering(column->collation);
     case TYPE_BYTES:
@@ -117,6 +140,22 @@ static struct span span_of(const struct value *value)
     return (struct span){value->bytes, value->size};
 }
 
+/* -Infinity, then all finite numbers, Infinity and NaN. */
+static int decimal_class(const struct value *value)
+{
+    if (value_is_finite_decimal(value))
+        return 0;
+    return value->bytes[0] == '-' ? -1 : value->bytes[0] == 'I' ? 1 : 2;
+}
+
+/* Undoes the wrapping round of calendar.h. */
+static int64_t moment_rank(const struct value *value)
+{
+    const uint64_t year_2000_us = 10957 * CALENDAR_DAY_US;
+    return value_is_infinite(value) ? value->integer
+                                    : (int64_t)((uint64_t)value->integer - year_2000_us);
+}
+
 int where_order(const struct ordering *ordering, const struct value *a, const struct value *b)
 {
     switch (ordering->order) {
@@ -124,9 +163,15 @@ int where_order(const struct ordering *ordering, const struct value *a, const st
         return SIGN_OF(a->integer, b->integer);
     case ORDER_UNSIGNED:
         return SIGN_OF((uint64_t)a->integer, (uint64_t)b->integer);
+    case ORDER_MOMENT:
+        return SIGN_OF(moment_rank(a), moment_rank(b));
     case ORDER_REAL:
+        if (isnan(a->real) || isnan(b->real))
+            return SIGN_OF(isnan(a->real) != 0, isnan(b->real) != 0);
         return SIGN_OF(a->real, b->real);
     case ORDER_DECIMAL:
+        if (decimal_class(a) || decimal_class(b))
+            return SIGN_OF(decimal_class(a), decimal_class(b));
         return order_decimals(split_decimal(span_of(a)), split_decimal(span_of(b)));
     case ORDER_TEXT:
         return order_texts(ordering, span_of(a), span_of(b));

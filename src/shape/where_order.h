@@ -7,6 +7,7 @@ enum order {
     ORDER_NONE, /* the type has none */
     ORDER_SIGNED,
     ORDER_UNSIGNED,
+    ORDER_MOMENT,
     ORDER_DECIMAL,
     ORDER_REAL,
     ORDER_BYTES,
@@ -22,5 +23,6 @@ struct ordering {
 /* `binary` passes over the column's collation. */
 struct ordering where_ordering(const struct column *column, bool binary);
 
-/* Negative, zero or positive. Both values are present, and neither is a bad date. */
+/* Negative, zero or positive. Both values are present, and neither is a bad date. As in
+ * PostgreSQL, NaN equals itself and is above all other numbers. */
 int where_order(const struct ordering *ordering, const struct value *a, const struct value *b);
