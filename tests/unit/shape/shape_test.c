@@ -293,7 +293,7 @@ static void reads_values_from_text(void **state)
                               &value));
     assert_int_equal(value.integer, -360000500000);
     for (enum type type = 0; type < TYPE_COUNT; type++) {
-        bool any = type == TYPE_TEXT || type == TYPE_JSON;
+        bool any = type == TYPE_TEXT || type == TYPE_JSON || type == TYPE_NATIVE;
         struct column column = {.type = type};
         assert_int_equal(text_to_value(&column, span_of("1x"), &arena, &value), any);
         assert_int_equal(text_to_value(&column, span_of(""), &arena, &value), any);
