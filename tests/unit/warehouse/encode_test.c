@@ -107,6 +107,16 @@ static void both_zeros_are_one_key(void **state)
     assert_string_equal(encode(OF(TYPE_FLOAT), KEY_IN_ROW, value_real(-0.0)), "00000004 80000000");
 }
 
+static void infinities_and_nan(void **state)
+{
+    expect(OF(TYPE_DATE), value_int(VALUE_INFINITY), "00000004 7fffffff");
+    expect(OF(TYPE_DATE), value_int(VALUE_MINUS_INFINITY), "00000004 80000000");
+    expect(OF(TYPE_TIMESTAMP), value_int(VALUE_INFINITY), "00000008 7fffffffffffffff");
+    expect(OF(TYPE_DECIMAL), TEXT("NaN"), "00000008 00000000c0000000");
+    expect(OF(TYPE_DECIMAL), TEXT("-Infinity"), "00000008 00000000f0000000");
+    expect(OF(TYPE_DECIMAL), TEXT("-NaN"), "refused");
+}
+
 static void what_does_not_fit_asks_for_a_copy(void **state)
 {
     expect(OF(TYPE_INT16), value_int(32768), "refused");
@@ -129,6 +139,7 @@ int main(void)
         cmocka_unit_test(nuls_are_replaced_and_counted),
         cmocka_unit_test(bad_dates_depend_on_the_key),
         cmocka_unit_test(both_zeros_are_one_key),
+        cmocka_unit_test(infinities_and_nan),
         cmocka_unit_test(what_does_not_fit_asks_for_a_copy),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
