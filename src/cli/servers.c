@@ -9,21 +9,28 @@
 #include "local/local.h"
 #include "mysql/source.h"
 #include "output/exam.h"
+#include "postgres/source/source.h"
 #include "shape/naming.h"
 #include "shape/source.h"
 #include "warehouse/warehouse.h"
 
 enum {
     SCHEME_MYSQL,
+    SCHEME_POSTGRESQL,
+    SCHEME_POSTGRES,
 };
 
 const struct url_scheme servers_schemes[] = {
     [SCHEME_MYSQL] = {"mysql", .default_port = 3306},
+    [SCHEME_POSTGRESQL] = {"postgresql", .for_libpq = true},
+    [SCHEME_POSTGRES] = {"postgres", .for_libpq = true},
     {0},
 };
 
 static struct source *(*const source_makers[])(const struct source_options *options) = {
     [SCHEME_MYSQL] = mysql_source_new,
+    [SCHEME_POSTGRESQL] = pgs_source_new,
+    [SCHEME_POSTGRES] = pgs_source_new,
 };
 
 static struct journal *make_journal(const struct settings *settings)
@@ -93,6 +100,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
     };
     servers->source = shaped_source_new(
         source_makers[settings->source.scheme](&servers->source_options), &servers->shape_options);
+    servers->sink_options.durable_position = servers->source->ops->log_stored != NULL;
     servers->sink = settings->warehouse.text ? warehouse_new(&servers->sink_options)
                     : settings->journal_dir
                         ? local_new(&servers->sink_options, settings->journal_dir)

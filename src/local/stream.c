@@ -244,7 +244,8 @@ bool local_commit(struct sink_conn *conn, const struct checkpoint *checkpoint, s
         db_run(conn, "DELETE FROM requests WHERE id <= ?1", PARAMS(INT(conn->last_request)));
         conn->last_request = 0;
     }
-    (note_stored(conn, checkpoint) ? db_write_lazily : db_write)(conn);
+    bool lazy = note_stored(conn, checkpoint) && !conn->local->options->durable_position;
+    (lazy ? db_write_lazily : db_write)(conn);
     write_position(conn, checkpoint);
     return db_end(conn, err);
 }

@@ -29,9 +29,10 @@ struct sink_options {
     const char *stream;
     const char *url;
     struct secret password;
-    uint64_t batch_bytes; /* the most memory for buffered changes */
-    int64_t timeout_ms;   /* a connection that is silent for this long is dead */
-    int64_t takeover_ms;  /* a standby replaces an agent that is silent for this long */
+    uint64_t batch_bytes;  /* the most memory for buffered changes */
+    int64_t timeout_ms;    /* a connection that is silent for this long is dead */
+    int64_t takeover_ms;   /* a standby replaces an agent that is silent for this long */
+    bool durable_position; /* the source discards its log up to each committed position */
     enum schema_policy schema_policy;
     const struct rules *rules; /* for history_keep; or NULL */
     int64_t (*history_keep_ms)(const struct rules *rules, const struct table *table);

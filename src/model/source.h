@@ -164,7 +164,7 @@ struct source_ops {
      * again, and continues after its last commit. ERROR_GAP only with hold_on_gap. */
     void (*log_run)(struct source_log *log, struct stop *stop, struct error *err);
     /* The sink has durably stored this position, so the log before it is not needed again. Any
-     * thread; no I/O. NULL for a source that keeps no log for its readers. */
+     * thread, and it never waits. NULL for a source that keeps no log for its readers. */
     void (*log_stored)(struct source_log *log, const char *position);
     void (*log_free)(struct source_log *log);
 

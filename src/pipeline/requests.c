@@ -39,7 +39,7 @@ bool requests_take(struct session *session, struct error *err)
     size_t count = 0;
     if (!session->sink->take_requests(session->conn, &requests, &count, err))
         return false;
-    session->stored_version = session->sent_version;
+    session_note_stored(session);
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = tables_by_id(session, requests[i].table_id);
         if (entry && tables_is_wanted(session, entry->table)) {

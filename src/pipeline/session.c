@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/fault.h"
+#include "base/mem.h"
 #include "pipeline/copies.h"
 #include "pipeline/denials.h"
 #include "pipeline/intake.h"
@@ -43,6 +44,14 @@ struct timers {
     uint64_t batch_bytes; /* of the last one's records */
 };
 
+void session_note_stored(struct session *session)
+{
+    session->stored_version = session->sent_version;
+    if (session->sent_position && session->reader && session->source->log_stored)
+        session->source->log_stored(reader_log(session->reader), session->sent_position);
+    mem_replace(&session->sent_position, NULL);
+}
+
 static bool commit(struct session *session, bool ahead, struct error *err)
 {
     const struct sink_ops *sink = session->sink;
@@ -57,8 +66,11 @@ static bool commit(struct session *session, bool ahead, struct error *err)
     session->sent_changes = session->checkpoint.gauges.changes;
     checkpoint_settle(&session->checkpoint);
     session->written = session->moved = false;
-    session->stored_version = ahead ? session->sent_version : session->checkpoint.version;
+    session_note_stored(session);
     session->sent_version = session->checkpoint.version;
+    mem_replace(&session->sent_position, session->checkpoint.position);
+    if (!ahead)
+        session_note_stored(session);
     if (session->has_news)
         news_tell(session);
     return true;
@@ -244,6 +256,7 @@ bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
     checkpoint_free(&session.checkpoint);
     record_reader_free(session.records);
     free(session.gap);
+    free(session.sent_position);
     buffer_free(&session.ahead);
     buffer_free(&session.scratch);
     buffer_free(&session.parked);

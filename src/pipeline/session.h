@@ -49,6 +49,7 @@ struct session {
     int64_t sent_version;   /* of the last commit */
     uint64_t sent_changes;  /* the gauge, at that commit */
     int64_t stored_version; /* of the last one that is known to have succeeded */
+    char *sent_position;    /* of the last commit, until it is known to have succeeded */
 
     struct meter meter;
 
@@ -94,6 +95,9 @@ bool session_run(const struct pipeline_options *options, struct sink_conn *conn,
                  struct error *err);
 
 MUST_CHECK bool session_commit(struct session *session, struct error *err);
+
+/* The last commit has succeeded. */
+void session_note_stored(struct session *session);
 
 /* Whether the outcome of the last commit is not yet known. */
 bool session_is_ahead(const struct session *session);

@@ -117,6 +117,12 @@ static void log_run(struct source_log *handle, struct stop *stop, struct error *
     log->ops->log_run(log->inner, stop, err);
 }
 
+static void log_stored(struct source_log *handle, const char *position)
+{
+    struct shaped_log *log = (struct shaped_log *)handle;
+    log->ops->log_stored(log->inner, position);
+}
+
 static struct source_conn *conn_open(struct source *source, struct stop *stop, struct error *err)
 {
     struct source *inner = shaped(source)->inner;
@@ -263,6 +269,7 @@ struct source *shaped_source_new(struct source *inner, const struct shape_option
         .permits = permits,
         .log_new = log_new,
         .log_run = log_run,
+        .log_stored = inner->ops->log_stored ? log_stored : NULL,
         .log_free = log_free,
         .connect = conn_open,
         .close = conn_close,

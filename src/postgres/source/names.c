@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-#include <zlib.h>
+#include <xxhash.h>
 
 enum {
     MAX_STREAM_BYTES = PGS_NAME_BYTES - sizeof "tailrace__pub",
@@ -18,7 +18,7 @@ struct pgs_names pgs_names_of(const char *stream)
         folded[i] = (char)(isalnum((unsigned char)stream[i]) ? tolower(stream[i]) : '_');
     if (size > MAX_STREAM_BYTES)
         (void)snprintf(folded + MAX_STREAM_BYTES - HASH_BYTES, HASH_BYTES + 1, "_%08x",
-                       (unsigned)crc32(0, (const Bytef *)stream, (uInt)size));
+                       (unsigned)XXH32(stream, size, 0));
     struct pgs_names names;
     (void)snprintf(names.slot, sizeof names.slot, "tailrace_%s", folded);
     (void)snprintf(names.publication, sizeof names.publication, "tailrace_%s_pub", folded);

@@ -1,0 +1,88 @@
+#include "postgres/source/source.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "model/observation.h"
+#include "postgres/connect.h"
+#include "postgres/source/check.h"
+#include "postgres/source/continuity.h"
+#include "postgres/source/copy.h"
+#include "postgres/source/exported.h"
+#include "postgres/source/log.h"
+#include "postgres/source/table.h"
+#include "postgres/source/verify.h"
+
+static void source_free(struct source *base)
+{
+    struct pgs_source *source = (struct pgs_source *)base;
+    pgs_exported_free(source->exported);
+    free(source);
+}
+
+static void check(struct source *source, struct stop *stop, struct report *report)
+{
+    (void)source;
+    (void)stop;
+    report_add(report, "source", FINDING_WARN, "A PostgreSQL source is not checked.", NULL);
+}
+
+static bool retention(struct source_conn *conn, const char *position, struct retention *out,
+                      struct error *err)
+{
+    (void)conn;
+    (void)position;
+    (void)err;
+    *out = (struct retention){false, UNKNOWN, UNKNOWN, "max_slot_wal_keep_size"};
+    return true;
+}
+
+static const struct source_ops ops = {
+    .free = source_free,
+    .check = check,
+    .covers = pgs_covers,
+    .widens = pgs_widens,
+    .describe = pgs_describe,
+    .locate = pgs_locate,
+    .log_new = pgs_log_new,
+    .log_run = pgs_log_run,
+    .log_stored = pgs_log_stored,
+    .log_free = pgs_log_free,
+    .connect = pgs_connect,
+    .close = pgs_close,
+    .survey = pgs_survey,
+    .position = pgs_position_now,
+    .continues = pgs_continues,
+    .retention = retention,
+    .copy_begin = pgs_copy_begin,
+    .copy_split = pgs_copy_split,
+    .copy_read = pgs_copy_read,
+    .audit = &pgs_audit_ops,
+};
+
+/* The default leaves the choice to the URL and to libpq's variables. */
+static const char *const SSL_MODES[] = {
+    [TLS_PREFERRED] = NULL,
+    [TLS_DISABLED] = "disable",
+    [TLS_REQUIRED] = "require",
+    [TLS_VERIFY_CA] = "verify-ca",
+    [TLS_VERIFY_IDENTITY] = "verify-full",
+};
+
+struct source *pgs_source_new(const struct source_options *options)
+{
+    struct pgs_source *source = mem_new(1, sizeof *source);
+    source->base.ops = &ops;
+    source->options = options;
+    source->pg = (struct pg_options){
+        .url = options->url,
+        .password = options->password,
+        .timeout_ms = options->timeout_ms,
+        .tls = {SSL_MODES[options->tls_mode], options->tls_ca_file, options->tls_cert_file,
+                options->tls_key_file},
+        .seeks_primary = pg_has_several_hosts(options->url),
+    };
+    source->names = pgs_names_of(options->stream);
+    source->exported = pgs_exported_new();
+    return &source->base;
+}
