@@ -17,6 +17,7 @@
 enum {
     SERVER_RETRY_MAX_MS = 2000,
     REPORT_EVERY_MS = 200,
+    SPOILED_COPIES = 2,
 };
 
 static void note_failure(struct session *session, struct entry *entry, struct error failure)
@@ -89,6 +90,7 @@ static void collect(struct session *session, struct entry *entry)
         return;
     /* Ranges that are yet to be read would show the change, so there is no use in going on. */
     if (table->copy.hazard && table->copy.start && !table->copy.one_view && !status.read) {
+        entry->unsound_copies++;
         tables_copy(session, entry, "a change that cannot be repeated came during its copy");
         return;
     }
@@ -209,7 +211,8 @@ bool copies_advance(struct session *session, struct error *err)
             if (!table->copy.start)
                 date_copy(session, entry);
             entry->touched = false;
-            entry->job = loader_submit(session->loader, table);
+            entry->job =
+                loader_submit(session->loader, table, entry->unsound_copies >= SPOILED_COPIES);
             jobs++;
         }
     }

@@ -143,7 +143,7 @@ void loader_finish(struct loader *loader)
     free(loader);
 }
 
-struct job *loader_submit(struct loader *loader, const struct table *table)
+struct job *loader_submit(struct loader *loader, const struct table *table, bool spoiled)
 {
     struct job *job = mem_new(1, sizeof *job);
     job->name = table_name_copy(&job->arena, table_name_of(table));
@@ -151,6 +151,8 @@ struct job *loader_submit(struct loader *loader, const struct table *table)
     job->epoch = table->epoch;
     copy_assign(&job->copy, &table->copy);
     job->started = table->copy.start != NULL;
+    if (!job->started)
+        job->copy.one_view = spoiled;
     pthread_mutex_lock(&loader->mutex);
     struct job **link = &loader->jobs;
     while (*link)

@@ -23,8 +23,9 @@ struct loader *loader_start(const struct pipeline_options *options, struct sourc
 /* Raise the stop first. Frees every job. */
 void loader_finish(struct loader *loader);
 
-/* Copies the table under its epoch, going on with its copy if that has a start. */
-struct job *loader_submit(struct loader *loader, const struct table *table);
+/* Copies the table under its epoch, going on with its copy if that has a start. If changes
+ * have `spoiled` its earlier copies, a new one asks for one view. */
+struct job *loader_submit(struct loader *loader, const struct table *table, bool spoiled);
 struct job_status loader_status(struct loader *loader, const struct job *job);
 
 /* Cancels the job if it has not ended. */

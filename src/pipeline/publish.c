@@ -32,8 +32,10 @@ static void reject(struct session *session, struct entry *entry)
     }
     struct error cause;
     error_set(&cause, ERROR_TABLE, "it is never quiet for long enough to copy without a lock");
-    error_detail(&cause, "A table with no key, or with cascades, needs an exact start.");
-    error_hint(&cause, "Grant LOCK TABLES, set snapshot.lock = \"auto\", and resnapshot it.");
+    error_detail(&cause, "A table with no key, with cascades, or whose rows change their keys "
+                         "without all their values, needs an exact start.");
+    error_hint(&cause, "Grant LOCK TABLES (in PostgreSQL, UPDATE on the table), set snapshot.lock "
+                       "= \"auto\", and resnapshot it.");
     tables_fail(session, entry, &cause, true);
 }
 

@@ -5,7 +5,7 @@
  * it, so the table's open writers must have ended: before the position is read, under a lock, or
  * after it. That also takes in what they wrote before the table was published.
  *
- * A table without a key is read in the view that is opened here. */
+ * A copy in one view reads in the one that is opened here. */
 #include "base/fault.h"
 #include "base/mem.h"
 #include "postgres/source/copier.h"
@@ -20,6 +20,7 @@ struct beginning {
     struct source_log *log;
     uint64_t epoch;
     const struct pgs_table *table;
+    bool one_view;
     bool started; /* the log follows the table, and a view is open */
     struct pgs_position start;
     struct pgs_position end; /* covers all that the view shows */
@@ -123,7 +124,7 @@ static bool start_unlocked(struct beginning *begin, struct error *err)
 static bool fix_start(struct beginning *begin, struct error *err)
 {
     enum lock_mode mode = begin->conn->source->options->lock;
-    bool wants_lock = mode == LOCK_AUTO ? !begin->table->schema->key_count : mode != LOCK_NONE;
+    bool wants_lock = mode == LOCK_AUTO ? begin->one_view : mode != LOCK_NONE;
     return try_exported(begin, err) &&
            (begin->started || !wants_lock || try_locked(begin, mode != LOCK_AUTO, err)) &&
            (begin->started || start_unlocked(begin, err));
@@ -142,10 +143,14 @@ bool pgs_copy_begin(struct source_conn *conn, struct source_log *log, struct tab
     if (!table)
         return false;
     pgs_copier_keep(copier, pgs_scan_new(table));
-    struct beginning begin = {.conn = conn, .log = log, .epoch = epoch, .table = table};
+    struct beginning begin = {.conn = conn,
+                              .log = log,
+                              .epoch = epoch,
+                              .table = table,
+                              .one_view = out->one_view || !table->schema->key_count};
     bool ok = pgs_log_propose(log, table->schema, epoch, err) && fix_start(&begin, err) &&
               pgs_scan_survey(copier->scan, conn, err);
-    copier->in_view = ok && !table->schema->key_count;
+    copier->in_view = ok && begin.one_view;
     if (!copier->in_view) {
         ok = pgs_view_close(conn, ok, err);
         pgs_copier_give_back(copier);
