@@ -16,6 +16,7 @@ def case(request, mysql):
     return request.param
 
 
+@pytest.mark.long
 def test_lagging(lab, source, case):
     case.play(lab, source, live=False)
 

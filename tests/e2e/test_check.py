@@ -387,6 +387,7 @@ def test_a_server_with_everything_wrong(lab, source, new_mysql):
     assert "my.cnf" in check().one("log_bin", "fail")["fix"]
 
 
+@pytest.mark.long
 def test_fixes_for_mysql_5_7(lab, new_mysql):
     server = new_mysql("--server-id=0", "--binlog-format=STATEMENT", version="5.7", gtid=False)
     server.sql("CREATE TABLE app.keyless (a INT)")

@@ -51,6 +51,7 @@ def unacknowledged(server, *statements):
         written.result()
 
 
+@pytest.mark.long
 def test_an_unacknowledged_commit_is_not_lost(server, new_agent):
     grant_table_locks(server)
     server.sql(

@@ -370,6 +370,7 @@ def test_renames(source, new_agent):
     assert agent.sql("TABLE public.report") == [("new",)]
 
 
+@pytest.mark.long
 def test_folds_names_as_the_server_does(new_mysql, new_agent):
     server = new_mysql("--lower-case-table-names=1")
     make_tables(server, "Été")

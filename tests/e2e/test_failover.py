@@ -148,6 +148,7 @@ class TestClean:
         write(replica, 2)
         require_copies(replica, agent, 1)
 
+    @pytest.mark.long
     def test_a_successor_that_is_far_away(self, primary, replica, streaming):
         with Proxy(replica.port) as far:
             far.greeting_delay_s = 2

@@ -7,7 +7,7 @@ from lab import Failure, require_equal
 from lab.workload import Repeat
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 3))])
 def test_seed(lab, source, seed):
     trial = Trial(lab, source, seed)
     trial.run()

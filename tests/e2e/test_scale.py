@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from lab import until
 from lab.workload import Repeat, numbers
 
@@ -19,6 +21,7 @@ def spilled_bytes(agent, folder):
     return total
 
 
+@pytest.mark.long
 def test_an_800_mb_transaction_fits_in_128_mb(lab, source, new_agent, tmp_path):
     rows, row_bytes = 204_800, 4096
     source.sql(
@@ -62,6 +65,7 @@ def test_an_800_mb_transaction_fits_in_128_mb(lab, source, new_agent, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.long
 def test_a_thousand_tables_are_copied_and_streamed(source, agent):
     tables = range(1000)
     source.sql(

@@ -74,6 +74,7 @@ def unicode_repertoire(codec, end):
     return [chr(point).encode(codec) for point in points]
 
 
+@pytest.mark.long
 def test_every_charset(source, stream):
     tables, inserts = {}, []
     for charset, _, _, max_bytes in source.sql("SHOW CHARACTER SET WHERE Charset <> 'binary'"):

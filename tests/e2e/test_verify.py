@@ -277,6 +277,7 @@ def test_a_sample_looks_both_ways(source, agent):
     assert (50 < missing < 1000, 50 < extra < 1000, changed) == (True, True, 0)
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_with_the_differences(source, agent):
     rows, size = 10500, 3000
     source.sql(

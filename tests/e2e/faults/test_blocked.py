@@ -47,6 +47,7 @@ def test_a_copy_outlasts_a_locked_warehouse(source, new_agent):
     require_unharmed(source, agent)
 
 
+@pytest.mark.long
 def test_a_read_that_the_source_gives_up_on_is_not_taken_for_the_end(source, proxied):
     """The warehouse takes nothing until the copy's own net_write_timeout has run out."""
     fill(source, "bag", 48)
