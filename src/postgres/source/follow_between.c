@@ -47,8 +47,10 @@ bool pgs_relation_fits(const struct pgs_table *table, const struct pgs_message *
     size_t logged = 0;
     for (size_t i = 0; i < count; i++)
         logged += table->columns[i].logged;
-    if (logged != relation->attribute_count || !pgs_table_leaf(table, relation->oid))
+    const struct pgs_leaf *leaf = pgs_table_leaf(table, relation->oid);
+    if (logged != relation->attribute_count || !leaf)
         return false;
+    int32_t last_attnum = 0;
     /* The search starts after the last hit, as the orders are nearly always the same. */
     for (size_t i = 0, at = 0; i < logged; i++) {
         const struct pgs_attribute *attribute = &relation->attributes[i];
@@ -57,6 +59,10 @@ bool pgs_relation_fits(const struct pgs_table *table, const struct pgs_message *
         if (!has_name(table, at, attribute) || !has_type(table, at, attribute) ||
             !table->columns[at].logged)
             return false;
+        /* Columns that have swapped their names are out of order. */
+        if (leaf->columns[at].attnum && leaf->columns[at].attnum < last_attnum)
+            return false;
+        last_attnum = leaf->columns[at].attnum;
         places[i] = at;
     }
     return true;

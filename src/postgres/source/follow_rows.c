@@ -94,16 +94,17 @@ static bool may_enter_filter(const struct pgs_relation *relation, struct images 
 }
 
 /* A value that a later transaction wrote is good enough for a filter, since that transaction's
- * change is on its way, and if the row is gone the filter may not need it. An event of a new row
- * must not show a later value. */
+ * change is on its way. It may even be another row's, so a row that moves is read again. If the row
+ * is gone, the filter may not need it. An event of a new key must show no later value. */
 static bool complete_update(struct pgs_follow *follow, const struct pgs_relation *relation,
                             struct images images, struct error *err)
 {
     const struct pgs_table *table = relation->tracked->table;
     size_t count = table->schema->column_count;
-    bool moves = follow->options.listener.in_full && !is_whole(table, images.after) &&
-                 moves_key(table->schema, images);
-    if (!moves && !(relation->filtered && may_enter_filter(relation, images)))
+    if ((!follow->options.listener.in_full && !relation->filtered) || is_whole(table, images.after))
+        return true;
+    bool moves = moves_key(table->schema, images);
+    if (!moves && !may_enter_filter(relation, images))
         return true;
     bool *wanted = arena_new(&follow->scratch, count, sizeof *wanted);
     bool any = false;
@@ -115,7 +116,7 @@ static bool complete_update(struct pgs_follow *follow, const struct pgs_relation
     enum pgs_found found = PGS_FOUND_EXACT;
     if (any && !pgs_probe_row(follow, relation, wanted, images.after, &found, err))
         return false;
-    if (moves && found != PGS_FOUND_EXACT)
+    if (moves && follow->options.listener.in_full && found != PGS_FOUND_EXACT)
         pgs_notice_lose(follow, relation->tracked,
                         "the log left out a large value that the source may no longer have; "
                         "REPLICA IDENTITY FULL avoids this");
