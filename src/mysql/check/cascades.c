@@ -22,12 +22,11 @@ static void note_ancestor(struct findings *findings, const struct schema *schema
     struct exam *exam = findings->exam;
     struct table_name name = schema->name;
     if (!schema->column_count && !account_selects_table(exam, name))
-        culprits_add(
-            exam, &findings->unreadable, name,
+        culprits_add(&exam->arena, &findings->unreadable, name,
             account_fix(exam, account_selects_table, name, "SELECT", exam_quote_table(exam, name)));
     if (schema_has_cascades(schema) &&
         !filter_matches(&exam->options->filter, name, exam->server->fold_case))
-        culprits_add(exam, &findings->uncaptured, name, NULL);
+        culprits_add(&exam->arena, &findings->uncaptured, name, NULL);
 }
 
 static struct schema *look_up(void *context, struct table_name name, struct error *err)
@@ -68,10 +67,10 @@ static bool examine(struct findings *findings, struct table_name name, struct er
     struct schema *schema = schema_clone(bare);
     bool ok = ancestry_gather(schema, name, look_up, findings, err);
     if (schema_has_cascades(schema)) {
-        culprits_add(exam, &findings->children, name, NULL);
+        culprits_add(&exam->arena, &findings->children, name, NULL);
         if (exam->options->lock == LOCK_AUTO && exam->server->gtids &&
             !account_locks_db(exam, name))
-            culprits_add(exam, &findings->unlockable, name, grants_lock_fix(exam, name));
+            culprits_add(&exam->arena, &findings->unlockable, name, grants_lock_fix(exam, name));
     }
     schema_release(schema);
     schema_release(bare);

@@ -5,10 +5,6 @@
 
 #include "base/mem.h"
 
-enum {
-    NAMES_SHOWN = 10,
-};
-
 void exam_begin(struct exam *exam)
 {
     struct result rows = {0};
@@ -140,26 +136,4 @@ void exam_fail_tables(struct exam *exam, const char *name, const char *fix, cons
     va_end(arguments);
     if (finding)
         finding->one_table = true;
-}
-
-void culprits_add(struct exam *exam, struct culprits *culprits, struct table_name name,
-                  const char *fix)
-{
-    culprits->count++;
-    if (culprits->count <= NAMES_SHOWN) {
-        const char *before = culprits->names ? exam_text(exam, "%s, ", culprits->names) : "";
-        culprits->first_names = exam_text(exam, "%s%s.%s", before, name.db, name.table);
-        culprits->names = culprits->first_names;
-    } else {
-        culprits->names = exam_text(exam, "%s and %zu more", culprits->first_names,
-                                    culprits->count - NAMES_SHOWN);
-    }
-    if (fix && !map_put(&culprits->seen_fixes, fix, strlen(fix), culprits))
-        buffer_printf(&culprits->fixes, "%s%s", culprits->fixes.size ? " " : "", fix);
-}
-
-void culprits_free(struct culprits *culprits)
-{
-    buffer_free(&culprits->fixes);
-    map_free(&culprits->seen_fixes, NULL);
 }

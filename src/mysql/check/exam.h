@@ -2,13 +2,8 @@
  * functions return lives until exam_end. */
 #pragma once
 
-#include "base/map.h"
+#include "model/advice.h"
 #include "mysql/client.h"
-
-struct name_list {
-    struct table_name *names;
-    size_t count;
-};
 
 struct exam {
     const struct source_options *options;
@@ -65,18 +60,3 @@ void exam_fail(struct exam *exam, const char *name, const char *fix, const char 
     PRINTF_LIKE(4, 5);
 void exam_fail_tables(struct exam *exam, const char *name, const char *fix, const char *format, ...)
     PRINTF_LIKE(4, 5);
-
-/* The tables that share one finding, so that a thousand of them make one entry. A zeroed struct
- * is empty. */
-struct culprits {
-    size_t count;
-    const char *names; /* the first few, and how many more there are */
-    const char *first_names;
-    struct buffer fixes;
-    struct map seen_fixes;
-};
-
-/* `fix` may be NULL, and is left out if it is already there. */
-void culprits_add(struct exam *exam, struct culprits *culprits, struct table_name name,
-                  const char *fix);
-void culprits_free(struct culprits *culprits);

@@ -39,7 +39,7 @@ void filters_check_binlog(struct exam *exam)
     for (size_t i = 0; i < exam->dbs.count; i++) {
         struct table_name db = {exam->dbs.names[i].db, "*"};
         if (rules_filter_hides(&filter, db, exam->server->fold_case))
-            culprits_add(exam, &hidden, db, binlog_fix(exam, &filter, db.db));
+            culprits_add(&exam->arena, &hidden, db, binlog_fix(exam, &filter, db.db));
     }
     if (hidden.count)
         exam_fail(exam, "binlog_filters",
@@ -104,7 +104,7 @@ static void check_replica_filters(struct exam *exam, const struct result *channe
     struct culprits hidden = {0};
     for (size_t i = 0; i < exam->wanted.count; i++)
         if (every_channel_hides(exam, channels, exam->wanted.names[i]))
-            culprits_add(exam, &hidden, exam->wanted.names[i], NULL);
+            culprits_add(&exam->arena, &hidden, exam->wanted.names[i], NULL);
     if (hidden.count)
         exam_fail(exam, "replication_filters",
                   "Point source.url at the primary, or add those tables to exclude_tables, or "

@@ -51,7 +51,7 @@ static void add_table_gap(struct exam *exam, struct table_name name, const char 
 {
     struct culprits *kind =
         account_selects_some_columns(exam, name) ? &gaps->by_column : &gaps->unreadable;
-    culprits_add(exam, kind, name, db_fix ? db_fix : table_select_fix(exam, name));
+    culprits_add(&exam->arena, kind, name, db_fix ? db_fix : table_select_fix(exam, name));
 }
 
 /* Whether a pattern with a wildcard for its table reaches into the database, and which. */
@@ -83,7 +83,7 @@ static void find_db_gaps(struct exam *exam, struct table_name db, struct select_
             add_table_gap(exam, name, db_fix, gaps);
     }
     if (wildcard && exam->readable.count > readable_before)
-        culprits_add(exam, &gaps->by_table, (struct table_name){db.db, wildcard}, db_fix);
+        culprits_add(&exam->arena, &gaps->by_table, (struct table_name){db.db, wildcard}, db_fix);
 }
 
 static void report_select_gaps(struct exam *exam, struct select_gaps *gaps)
@@ -189,7 +189,7 @@ void grants_check_lock(struct exam *exam)
         for (size_t i = 0; i < exam->dbs.count; i++) {
             struct table_name db = {exam->dbs.names[i].db, "*"};
             if (!account_locks_db(exam, db))
-                culprits_add(exam, &unlockable, db, grants_lock_fix(exam, db));
+                culprits_add(&exam->arena, &unlockable, db, grants_lock_fix(exam, db));
         }
         check_table_locks(exam, &unlockable);
         culprits_free(&unlockable);

@@ -60,16 +60,6 @@ static void note_db(struct exam *exam, struct map *seen, struct table_name name)
         list_add(&exam->dbs, name);
 }
 
-/* The first name that a pattern matches, or NULL. */
-static const struct table_name *find(struct name_list list, struct table_name pattern,
-                                     bool fold_case)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (filter_pattern_matches(pattern, list.names[i], fold_case))
-            return &list.names[i];
-    return NULL;
-}
-
 static void load_dbs(struct exam *exam, struct name_list visible)
 {
     const struct filter *filter = &exam->options->filter;
@@ -81,7 +71,7 @@ static void load_dbs(struct exam *exam, struct name_list visible)
     for (size_t i = 0; i < filter->include_count; i++) {
         struct table_name pattern = filter->include[i];
         const struct table_name *db =
-            find(visible, (struct table_name){pattern.db, "*"}, exam->server->fold_case);
+            name_list_find(visible, (struct table_name){pattern.db, "*"}, exam->server->fold_case);
         if (db && !filter_has_wildcard(pattern.db) && is_wanted(exam, pattern))
             note_db(exam, &seen, (struct table_name){db->db, pattern.table});
     }
@@ -111,46 +101,15 @@ void tables_load(struct exam *exam)
     load_dbs(exam, dbs);
 }
 
-/* A pattern as the settings spell it. */
-static const char *spell(struct exam *exam, const char *db, const char *table)
-{
-    static const char special[] = "`., \t\r\n";
-    return exam_text(exam, "%s.%s", strpbrk(db, special) ? exam_quote(exam, db) : db,
-                     strpbrk(table, special) ? exam_quote(exam, table) : table);
-}
-
-/* Explains a pattern by what it nearly matches. False if there is nothing of the kind. */
-static bool explain_near_miss(struct exam *exam, struct table_name pattern, const char *text)
-{
-    const struct table_name *excluded = find(exam->tables, pattern, exam->server->fold_case);
-    const struct table_name *other_case = find(exam->tables, pattern, true);
-    const struct table_name *view = find(exam->views, pattern, true);
-    if (excluded)
-        exam_warn(exam, "tables",
-                  exam_text(exam, "Remove \"%s\" from tables, or narrow exclude_tables.", text),
-                  "\"%s\" matches no table that exclude_tables leaves.", text);
-    else if (other_case)
-        exam_warn(
-            exam, "tables",
-            exam_text(
-                exam, "Write \"%s\" in tables.",
-                spell(exam, filter_has_wildcard(pattern.db) ? pattern.db : other_case->db,
-                      filter_has_wildcard(pattern.table) ? pattern.table : other_case->table)),
-            "\"%s\" matches no table. Letter case counts on this server, which has %s.%s.", text,
-            other_case->db, other_case->table);
-    else if (view)
-        exam_warn(exam, "tables",
-                  exam_text(exam, "In tables, replace \"%s\" with what the view reads.", text),
-                  "\"%s\" matches no table. %s.%s is a view, and the binlog has no rows for views.",
-                  text, view->db, view->table);
-    return excluded || other_case || view;
-}
-
 static void explain_miss(struct exam *exam, struct table_name pattern)
 {
-    const char *text = spell(exam, pattern.db, pattern.table);
-    if (explain_near_miss(exam, pattern, text))
+    const char *text = advice_spell(&exam->arena, pattern);
+    struct advice near = advice_on_miss(&exam->arena, pattern, exam->tables, exam->views,
+                                        exam->server->fold_case, "binlog");
+    if (near.detail) {
+        exam_warn(exam, "tables", near.fix, "%s", near.detail);
         return;
+    }
     const char *grant = filter_has_wildcard(pattern.db) ? NULL : grants_select_fix(exam, pattern);
     if (!grant)
         exam_warn(exam, "tables",
@@ -174,7 +133,7 @@ void tables_check_patterns(struct exam *exam)
     const struct filter *filter = &exam->options->filter;
     bool all_match = true;
     for (size_t i = 0; i < filter->include_count; i++) {
-        if (find(exam->wanted, filter->include[i], exam->server->fold_case))
+        if (name_list_find(exam->wanted, filter->include[i], exam->server->fold_case))
             continue;
         explain_miss(exam, filter->include[i]);
         all_match = false;
@@ -226,7 +185,7 @@ void tables_check_keys(struct exam *exam)
         struct table_name name = exam->readable.names[i];
         table_name_key(name, &key);
         if (!map_get(&keyed, key.bytes, key.size))
-            culprits_add(exam, &keyless, name, key_fix(exam, name));
+            culprits_add(&exam->arena, &keyless, name, key_fix(exam, name));
     }
     if (keyless.count)
         exam_warn(
