@@ -67,7 +67,8 @@ def strike(name: str, action: str, rig: Rig, dice: random.Random) -> bool:
     rig.agent.kill()
     logged = rig.watch_log()
     point.reach(rig)
-    rig.start(f"{name}:{action}:{dice.randint(1, point.hits)}")
+    hits = rig.source.fewer_hits.get(name, point.hits)
+    rig.start(f"{name}:{action}:{dice.randint(1, hits)}")
     process = rig.agent.process
     fired = rig.within(STRIKE_SECONDS, lambda: logged(f"fault point {name} fires"))
     if fired and action == "fail":

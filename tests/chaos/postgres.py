@@ -1,6 +1,6 @@
 """PostgreSQL as the source of a storm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import psycopg2
@@ -18,6 +18,7 @@ class PostgresSource(Source):
     generated_tables = "app.*"
     first_password = PASSWORD
     bad_password = "password authentication failed"
+    fewer_hits: Mapping[str, int] = {"source-locked": 1}  # Only a keyless table is locked.
 
     def __init__(self, server: PgSource, seed: int) -> None:
         super().__init__(server, Workload(server, seed))

@@ -3,7 +3,7 @@
 import signal
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 
 from generator import Workload, postgres
@@ -17,6 +17,7 @@ class Source(ABC):
     first_password: str
     bad_password: str  # in the agent's log
     url: str  # with no password
+    fewer_hits: Mapping[str, int] = {}  # by fault point, where this source makes fewer
 
     def __init__(self, server: MySQL | PgSource, workload: Workload | postgres.Workload) -> None:
         self.server, self.port, self.sql = server, server.port, server.sql
