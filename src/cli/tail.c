@@ -43,7 +43,7 @@ static bool choose_format(struct tail *tail, struct error *err)
     while (name && strcmp(format_names[tail->format], name) != 0)
         if (!format_names[++tail->format]) {
             error_set(err, ERROR_USAGE, "--format: there is no such format");
-            return error_hint(err, "Give json, msgpack or debezium.");
+            return error_hint(err, "Give json, msgpack, debezium or wal2json.");
         }
     if (format_is_text(tail->format))
         return true;
@@ -276,7 +276,7 @@ const struct command tail_command = {
     .options =
         (const struct option_spec[]){
             {"--from", "WHERE", "start (the default), end, a version or an ISO time", NULL},
-            {"--format", "FORMAT", "json (the default), msgpack or debezium", NULL},
+            {"--format", "FORMAT", "json (the default), msgpack, debezium or wal2json", NULL},
             {"--table", "PATTERN...", "only these tables, as db.table; may be repeated", NULL},
             {"--keys", NULL, "put the key and a tab before each event; show tombstones", NULL},
             {"--no-follow", NULL, "exit at the journal's end", NULL},

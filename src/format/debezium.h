@@ -1,4 +1,4 @@
-/* Events as Debezium's connector writes them with its default settings, through a JSON converter
+/* Events as Debezium's connectors write them with their default settings, through a JSON converter
  * with schemas off. doc/debezium.md lists the differences. */
 #pragma once
 

@@ -1,13 +1,14 @@
 /* The values that Debezium encodes otherwise than tailrace's own formats do. */
 #include "base/cursor.h"
 #include "format/debezium.h"
+#include "format/debezium_values.h"
 #include "format/native.h"
+#include "format/times.h"
+#include "model/native.h"
 
 #define UNAVAILABLE "__debezium_unavailable_value"
 
 enum {
-    MILLISECOND_SCALE = 3,
-    WKB_POINT = 1,
     EWKB_HAS_SRID = 0x20000000,
 };
 
@@ -20,8 +21,7 @@ static void reverse(struct buffer *bytes)
     }
 }
 
-/* Its digits as one integer: big-endian two's complement, in the fewest bytes. */
-static void write_decimal(struct writer *writer, struct span text)
+void debezium_digits(struct writer *writer, struct span text)
 {
     bool negative = text.size && text.bytes[0] == '-';
     struct buffer *number = writer_scratch(writer); /* the lowest byte first, until the end */
@@ -59,8 +59,7 @@ static void add_coordinate(struct nest *map, const char *name, struct cursor *in
         writer_double(nest_field(map, name), number.real);
 }
 
-/* Plain WKB, with the SRID beside it. */
-static void write_geometry(struct writer *writer, const struct column *column, struct span ewkb)
+void debezium_geometry(struct writer *writer, struct span ewkb, bool coordinates)
 {
     struct cursor in = {ewkb.bytes, ewkb.size};
     uint64_t order = 0;
@@ -75,7 +74,7 @@ static void write_geometry(struct writer *writer, const struct column *column, s
         buffer_add(wkb, in.next, in.left);
     }
     struct nest map = writer_map(writer);
-    if (type == WKB_POINT && column->source_type && strcmp(column->source_type, "point") == 0) {
+    if (type == DEBEZIUM_WKB_POINT && coordinates) {
         add_coordinate(&map, "x", &in);
         add_coordinate(&map, "y", &in);
     }
@@ -98,26 +97,79 @@ static void write_bits(struct writer *writer, uint32_t count, uint64_t bits)
     writer_bytes(writer, buffer_span(bytes));
 }
 
-static void add_integer(struct nest *map, const char *name, const struct column *column,
-                        int64_t number)
+/* The numbers are those of PostgreSQL's JDBC driver, which Debezium passes on. */
+static int64_t infinite_time(const struct column *column, bool positive)
 {
-    if (column->type == TYPE_BIT)
-        write_bits(nest_field(map, name), column->precision, (uint64_t)number);
-    else if (column->type == TYPE_DATETIME && column->scale <= MILLISECOND_SCALE)
-        writer_int(nest_field(map, name), number / 1000);
-    else if (column->type == TYPE_DATETIME || column->type == TYPE_DATE ||
-             column->type == TYPE_TIME)
-        writer_int(nest_field(map, name), number);
-    else
-        native_cell(map, name, column, (struct value[]){value_int(number)});
+    if (column->type == TYPE_DATE)
+        return positive ? -2147472692 : -2147472691;
+    return positive ? 9223372036825200000 : -9223372036832400000;
 }
 
-/* Only text and bytes have a placeholder. Others are left out, since null would be a value. */
+static void write_integer(struct writer *writer, const struct column *column, struct value value)
+{
+    int64_t number = value.integer;
+    bool is_local = column->type == TYPE_DATETIME || column->type == TYPE_DATE;
+    if (column->type == TYPE_BIT)
+        write_bits(writer, column->precision, (uint64_t)number);
+    else if (is_local && value_is_infinite(&value))
+        writer_int(writer, infinite_time(column, number > 0));
+    else if (column->type == TYPE_DATETIME && column->scale <= DEBEZIUM_MILLISECOND_SCALE)
+        writer_int(writer, number / 1000);
+    else if (is_local || column->type == TYPE_TIME)
+        writer_int(writer, number);
+    else if (column->type == TYPE_TIMESTAMP && column->verbatim)
+        times_write(writer, column->type, &value, TIMES_MAX_SCALE);
+    else
+        native_value(writer, column, &value);
+}
+
+/* Where the column has no scale, each value brings its own. */
+static void write_decimal(struct writer *writer, const struct column *column,
+                          const struct value *value)
+{
+    if (!value_is_finite_decimal(value)) {
+        writer_null(writer);
+    } else if (column->precision || !column->verbatim) {
+        debezium_digits(writer, cell_span(value));
+    } else {
+        const uint8_t *point = value->size ? memchr(value->bytes, '.', value->size) : NULL;
+        struct nest map = writer_map(writer);
+        writer_int(nest_field(&map, "scale"), point ? value->bytes + value->size - point - 1 : 0);
+        debezium_digits(nest_field(&map, "value"), cell_span(value));
+        nest_end(&map);
+    }
+}
+
+void debezium_value(struct writer *writer, const struct column *column, const struct value *value)
+{
+    if (value->kind == VALUE_BAD_DATE && column->nullable)
+        writer_null(writer);
+    else if (value->kind == VALUE_BAD_DATE || value->kind == VALUE_INT)
+        write_integer(writer, column, value->kind == VALUE_INT ? *value : value_int(0));
+    else if (value->kind == VALUE_BYTES && column->type == TYPE_DECIMAL)
+        write_decimal(writer, column, value);
+    else if (value->kind == VALUE_BYTES && column->type == TYPE_GEOMETRY)
+        debezium_geometry(writer, cell_span(value),
+                          column->source_type && strcmp(column->source_type, "point") == 0);
+    else if (value->kind == VALUE_BYTES && column->type == TYPE_NATIVE)
+        debezium_native(writer, column, cell_span(value));
+    else
+        native_value(writer, column, value);
+}
+
+/* Only text, bytes and lists of text have a placeholder. Others are left out, since null would be a
+ * value. */
 static void add_absent(struct nest *map, const char *name, const struct column *column)
 {
-    if (column->type == TYPE_TEXT || column->type == TYPE_JSON || column->type == TYPE_BYTES)
-        native_cell(map, name, column,
-                    (struct value[]){value_bytes(UNAVAILABLE, sizeof UNAVAILABLE - 1)});
+    struct value placeholder = value_bytes(UNAVAILABLE, sizeof UNAVAILABLE - 1);
+    bool is_native = column->type == TYPE_NATIVE;
+    if (is_native
+            ? !debezium_native_is_text(column)
+            : column->type != TYPE_TEXT && column->type != TYPE_JSON && column->type != TYPE_BYTES)
+        return;
+    if (is_native && native_is_array(column->native_type))
+        placeholder = value_bytes("{" UNAVAILABLE "}", sizeof UNAVAILABLE + 1);
+    debezium_value(nest_field(map, name), column, &placeholder);
 }
 
 void debezium_cell(struct nest *map, const char *name, const struct column *column,
@@ -125,14 +177,6 @@ void debezium_cell(struct nest *map, const char *name, const struct column *colu
 {
     if (value->kind == VALUE_ABSENT)
         add_absent(map, name, column);
-    else if (value->kind == VALUE_BAD_DATE && column->nullable)
-        writer_null(nest_field(map, name));
-    else if (value->kind == VALUE_BAD_DATE || value->kind == VALUE_INT)
-        add_integer(map, name, column, value->kind == VALUE_INT ? value->integer : 0);
-    else if (value->kind == VALUE_BYTES && column->type == TYPE_DECIMAL)
-        write_decimal(nest_field(map, name), cell_span(value));
-    else if (value->kind == VALUE_BYTES && column->type == TYPE_GEOMETRY)
-        write_geometry(nest_field(map, name), column, cell_span(value));
     else
-        native_cell(map, name, column, value);
+        debezium_value(nest_field(map, name), column, value);
 }

@@ -5,10 +5,7 @@
 #include "base/mem.h"
 #include "format/debezium.h"
 #include "format/native.h"
-
-enum {
-    KEEP_BYTES = 1 << 20,
-};
+#include "format/wal2json.h"
 
 struct formatter {
     enum format format;
@@ -45,8 +42,8 @@ static struct formatted compose(struct formatter *formatter, const struct event 
 {
     struct writer *key = &formatter->key;
     struct writer *body = &formatter->body;
-    buffer_clear(&key->out, KEEP_BYTES);
-    buffer_clear(&body->out, KEEP_BYTES);
+    writer_clear(key);
+    writer_clear(body);
 
     bool is_debezium = formatter->format == FORMAT_DEBEZIUM;
     struct row_style style = {is_debezium ? debezium_cell : native_cell, key_only};
@@ -55,6 +52,8 @@ static struct formatted compose(struct formatter *formatter, const struct event 
         row_write(key, event->schema, row, (struct row_style){style.cell, .key_only = true});
     if (is_debezium)
         debezium_event(body, event, formatter->stream, style);
+    else if (formatter->format == FORMAT_WAL2JSON)
+        wal2json_event(body, event, key_only);
     else
         native_event(body, event, written(key), style);
     return (struct formatted){

@@ -41,24 +41,14 @@ static void write_integer(struct writer *writer, const struct column *column,
 static void write_vector(struct writer *writer, struct span bytes)
 {
     struct nest list = writer_list(writer);
-    struct cursor in = {bytes.bytes, bytes.size};
-    for (uint64_t bits = 0; cursor_le(&in, sizeof(float), &bits);) {
-        union {
-            uint32_t bits;
-            float real;
-        } element = {(uint32_t)bits};
-        writer_float(nest_item(&list), element.real);
-    }
+    for (size_t at = 0; at + sizeof(float) <= bytes.size; at += sizeof(float))
+        writer_float(nest_item(&list), cell_float(bytes.bytes + at));
     nest_end(&list);
 }
 
 /* By the value's kind first, so that one which does not fit its column is never misread. */
-void native_cell(struct nest *map, const char *name, const struct column *column,
-                 const struct value *value)
+void native_value(struct writer *writer, const struct column *column, const struct value *value)
 {
-    if (value->kind == VALUE_ABSENT)
-        return;
-    struct writer *writer = nest_field(map, name);
     if (value->kind == VALUE_NULL)
         writer_null(writer);
     else if (value->kind == VALUE_REAL && column->type == TYPE_FLOAT)
@@ -73,6 +63,13 @@ void native_cell(struct nest *map, const char *name, const struct column *column
         writer_bytes(writer, cell_span(value));
     else
         writer_text(writer, cell_span(value));
+}
+
+void native_cell(struct nest *map, const char *name, const struct column *column,
+                 const struct value *value)
+{
+    if (value->kind != VALUE_ABSENT)
+        native_value(nest_field(map, name), column, value);
 }
 
 static void write_table(struct writer *writer, struct table_name name)

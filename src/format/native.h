@@ -4,6 +4,9 @@
 #include "format/row.h"
 #include "model/event.h"
 
+/* Any value but an absent one. */
+void native_value(struct writer *writer, const struct column *column, const struct value *value);
+
 /* Leaves an absent value out. */
 cell_writer native_cell;
 

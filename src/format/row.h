@@ -21,3 +21,15 @@ static inline struct span cell_span(const struct value *value)
 {
     return (struct span){value->bytes, value->size};
 }
+
+/* One element of a TYPE_VECTOR value. */
+static inline float cell_float(const uint8_t *bytes)
+{
+    union {
+        uint32_t bits;
+        float real;
+    } element;
+    memcpy(&element, bytes, sizeof element);
+    element.bits = le32toh(element.bits);
+    return element.real;
+}

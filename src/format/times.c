@@ -38,7 +38,7 @@ static void add_day(struct buffer *out, struct day day)
     add_padded(out, (uint64_t)day.day, 2);
 }
 
-static void add_clock(struct buffer *out, uint64_t time_us, uint32_t scale)
+void times_add_clock(struct buffer *out, uint64_t time_us, uint32_t scale)
 {
     uint64_t seconds = time_us / SECOND_US;
     add_padded(out, seconds / 3600, 2);
@@ -64,7 +64,7 @@ void times_write(struct writer *writer, enum type type, const struct value *valu
     if (type == TYPE_TIME) {
         if (number < 0)
             buffer_add_byte(text, '-');
-        add_clock(text, magnitude(number), scale);
+        times_add_clock(text, magnitude(number), scale);
     } else if (value_is_infinite(value)) {
         buffer_add_text(text, number < 0 ? "-infinity" : "infinity");
     } else {
@@ -73,7 +73,7 @@ void times_write(struct writer *writer, enum type type, const struct value *valu
         add_day(text, (value->kind == VALUE_BAD_DATE ? bad_day_of : calendar_day)(moment.days));
         if (type != TYPE_DATE) {
             buffer_add_byte(text, 'T');
-            add_clock(text, (uint64_t)moment.time_us, scale);
+            times_add_clock(text, (uint64_t)moment.time_us, scale);
         }
         if (type == TYPE_TIMESTAMP)
             buffer_add_byte(text, 'Z');

@@ -12,3 +12,6 @@ enum {
  * after the point, or more if it needs them. A day that does not exist keeps its numbers.
  * The year 0 is 1 BC, and the infinities are "infinity" and "-infinity". */
 void times_write(struct writer *writer, enum type type, const struct value *value, uint32_t scale);
+
+/* "HH:MM:SS", and a fraction as above. */
+void times_add_clock(struct buffer *out, uint64_t time_us, uint32_t scale);

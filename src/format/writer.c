@@ -12,14 +12,22 @@
 
 enum {
     KEEP_BYTES = 1 << 16,
+    KEEP_DOCUMENT_BYTES = 1 << 20,
     MAX_HEADER_BYTES = 5,
     BASE64_STEP_BYTES = 3 << 20, /* whole groups of three, and within OpenSSL's int */
 };
+
+void writer_clear(struct writer *writer)
+{
+    buffer_clear(&writer->out, KEEP_DOCUMENT_BYTES);
+    arena_reset(&writer->arena);
+}
 
 void writer_free(struct writer *writer)
 {
     buffer_free(&writer->out);
     buffer_free(&writer->scratch);
+    arena_free(&writer->arena);
 }
 
 struct buffer *writer_scratch(struct writer *writer)

@@ -2,6 +2,7 @@
  * cost several times what capturing it does. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 /* Zeroed, it writes JSON. */
@@ -9,6 +10,7 @@ struct writer {
     bool packed; /* MessagePack */
     struct buffer out;
     struct buffer scratch; /* for callers, to build one value's text or bytes */
+    struct arena arena;    /* for callers, until the next document */
 };
 
 /* A map or a list that is being written. It has fewer than 2^32 members. */
@@ -19,6 +21,8 @@ struct nest {
     size_t count;
 };
 
+/* Starts the next document. */
+void writer_clear(struct writer *writer);
 void writer_free(struct writer *writer);
 
 struct nest writer_map(struct writer *writer);

@@ -75,6 +75,52 @@ static const struct native NATIVES[] = {
     {"xid8", "", 5069, NATIVE_PLAIN, false, NULL},
 };
 
+static const struct {
+    uint32_t oid;
+    enum type type;
+} OWN_TYPES[] = {
+    {16, TYPE_BOOLEAN},   {17, TYPE_BYTES},  {20, TYPE_INT64},      {21, TYPE_INT16},
+    {23, TYPE_INT32},     {25, TYPE_TEXT},   {700, TYPE_FLOAT},     {701, TYPE_DOUBLE},
+    {1043, TYPE_TEXT},    {1082, TYPE_DATE}, {1114, TYPE_DATETIME}, {1184, TYPE_TIMESTAMP},
+    {1700, TYPE_DECIMAL}, {3802, TYPE_JSON},
+};
+
+enum type native_own_type(const struct native *native)
+{
+    for (size_t i = 0; i < COUNT_OF(OWN_TYPES); i++)
+        if (OWN_TYPES[i].oid == native->oid)
+            return OWN_TYPES[i].type;
+    return TYPE_NATIVE;
+}
+
+const char *native_type_of(struct arena *arena, const struct column *column)
+{
+    static const char *const names[TYPE_COUNT] = {
+        [TYPE_INT16] = "smallint",
+        [TYPE_INT32] = "integer",
+        [TYPE_INT64] = "bigint",
+        [TYPE_UINT64] = "numeric(20,0)",
+        [TYPE_DECIMAL] = "numeric",
+        [TYPE_FLOAT] = "real",
+        [TYPE_DOUBLE] = "double precision",
+        [TYPE_TEXT] = "text",
+        [TYPE_BYTES] = "bytea",
+        [TYPE_DATE] = "date",
+        [TYPE_DATETIME] = "timestamp without time zone",
+        [TYPE_TIMESTAMP] = "timestamp with time zone",
+        [TYPE_TIME] = "interval",
+        [TYPE_JSON] = "jsonb",
+        [TYPE_GEOMETRY] = "bytea",
+        [TYPE_VECTOR] = "real[]",
+        [TYPE_BOOLEAN] = "boolean",
+    };
+    if (column->type == TYPE_DECIMAL && column->precision)
+        return arena_printf(arena, "numeric(%u,%u)", column->precision, column->scale);
+    if (column->type == TYPE_BIT)
+        return arena_printf(arena, "bit(%u)", column->precision);
+    return column->type == TYPE_NATIVE ? column->native_type : names[column->type];
+}
+
 const struct native *native_by_oid(uint32_t oid)
 {
     for (size_t i = 0; i < COUNT_OF(NATIVES); i++)

@@ -21,6 +21,12 @@ struct native {
 /* NULL if there is none. */
 const struct native *native_by_oid(uint32_t oid);
 
+/* The model's type for its values: TYPE_NATIVE unless it has one of its own. */
+enum type native_own_type(const struct native *native);
+
+/* The PostgreSQL type that holds any column's values, spelled as format_type() does. */
+const char *native_type_of(struct arena *arena, const struct column *column);
+
 /* A column.native_type, spelled as format_type() does. `modifier` is an atttypmod. */
 const char *native_name(struct arena *arena, const struct native *native, int32_t modifier,
                         bool is_array);

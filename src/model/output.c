@@ -4,6 +4,7 @@ const char *const format_names[] = {
     [FORMAT_JSON] = "json",
     [FORMAT_MSGPACK] = "msgpack",
     [FORMAT_DEBEZIUM] = "debezium",
+    [FORMAT_WAL2JSON] = "wal2json",
     NULL,
 };
 

@@ -8,6 +8,7 @@ enum format {
     FORMAT_JSON,
     FORMAT_MSGPACK,
     FORMAT_DEBEZIUM,
+    FORMAT_WAL2JSON,
 };
 
 /* As settings and flags spell them. Ends with NULL. */

@@ -1,6 +1,8 @@
 /* The packed form is the offset and the server's id, of 8 bytes each, and the NUL-ended strings. */
 #include "model/provenance.h"
 
+#include <stdlib.h>
+
 #include "base/cursor.h"
 
 void provenance_pack(const struct provenance *provenance, struct buffer *out)
@@ -25,6 +27,13 @@ bool provenance_unpack(struct span bytes, struct provenance *out)
     return cursor_le(&in, 8, &out->offset) && cursor_le(&in, 8, &out->server_id) &&
            take_text(&in, &out->system) && take_text(&in, &out->position) &&
            take_text(&in, &out->transaction) && take_text(&in, &out->file);
+}
+
+uint32_t provenance_xid(const struct provenance *provenance)
+{
+    char *end = NULL;
+    unsigned long xid = strtoul(provenance->transaction, &end, 10);
+    return *end ? 0 : (uint32_t)xid;
 }
 
 struct provenance *provenance_copy(struct arena *arena, const struct provenance *provenance)

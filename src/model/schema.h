@@ -83,6 +83,7 @@ struct schema {
     atomic_uint references;
     struct arena arena;
     struct table_name name;
+    const char *database; /* the one that holds name.db, if that is a schema; else NULL */
     struct column *columns;
     size_t column_count;
     size_t *key; /* indexes into columns, in the key's order; none for a multiset */

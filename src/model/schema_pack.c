@@ -150,7 +150,7 @@ static void unpack_presentation(struct fields fields, struct arena *arena,
 void schema_pack(const struct schema *schema, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
-    msgpack_pack_array(&packer, 15);
+    msgpack_pack_array(&packer, 16);
     pack_text(&packer, schema->name.db);
     pack_text(&packer, schema->name.table);
     msgpack_pack_array(&packer, schema->column_count);
@@ -171,6 +171,7 @@ void schema_pack(const struct schema *schema, struct buffer *out)
     pack_span(&packer, schema->lineage);
     msgpack_pack_uint64(&packer, schema->filter);
     pack_span(&packer, schema->source_notes);
+    pack_text(&packer, schema->database);
     msgpack_pack_array(&packer, schema->origin != NULL);
     if (schema->origin)
         schema_pack(schema->origin, out);
@@ -211,6 +212,7 @@ static void unpack_schema(struct fields fields, struct schema *schema)
     schema->lineage = unpack_bytes(&fields, arena);
     schema->filter = fields_unsigned(&fields, UINT64_MAX);
     schema->source_notes = unpack_bytes(&fields, arena);
+    schema->database = fields_optional_text(&fields, arena);
     struct fields origin = fields_array(&fields);
     if (origin.left && *fields.ok) {
         schema->origin = schema_new((struct table_name){0});

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/mem.h"
+#include "model/native.h"
 #include "warehouse/names.h"
 #include "warehouse/types.h"
 
@@ -90,7 +91,7 @@ struct layout *layout_new(struct schema *schema)
         column->source = &schema->columns[i];
         name_column(arena, column,
                     names_map(arena, NAME_COLUMN, spell(arena, schema, column->source->name)));
-        column->type = types_name(arena, column->source);
+        column->type = native_type_of(arena, column->source);
         layout->has_native |= column->source->type == TYPE_NATIVE;
     }
     if (schema->presentation.lower)

@@ -11,49 +11,35 @@ enum {
 };
 
 static const struct {
-    const char *name; /* NULL if it has parameters */
     const char *element;
     uint32_t element_oid;
     uint32_t digits; /* integers: the most that a value has */
 } TYPES[TYPE_COUNT] = {
-    [TYPE_INT16] = {"smallint", "int2", 21, 5},
-    [TYPE_INT32] = {"integer", "int4", 23, 10},
-    [TYPE_INT64] = {"bigint", "int8", OID_INT8, 19},
-    [TYPE_UINT64] = {"numeric(20,0)", "numeric", 1700, UINT64_DIGITS},
-    [TYPE_DECIMAL] = {NULL, "numeric", 1700, 0},
-    [TYPE_FLOAT] = {"real", "float4", OID_FLOAT4, 0},
-    [TYPE_DOUBLE] = {"double precision", "float8", 701, 0},
-    [TYPE_BIT] = {NULL, "varbit", 1562, 0},
-    [TYPE_TEXT] = {"text", "text", OID_TEXT, 0},
-    [TYPE_BYTES] = {"bytea", "bytea", OID_BYTEA, 0},
-    [TYPE_DATE] = {"date", "date", 1082, 0},
-    [TYPE_DATETIME] = {"timestamp without time zone", "timestamp", 1114, 0},
-    [TYPE_TIMESTAMP] = {"timestamp with time zone", "timestamptz", 1184, 0},
-    [TYPE_TIME] = {"interval", "interval", 1186, 0},
-    [TYPE_JSON] = {"jsonb", "jsonb", 3802, 0},
-    [TYPE_GEOMETRY] = {"bytea", "bytea", OID_BYTEA, 0},
+    [TYPE_INT16] = {"int2", 21, 5},
+    [TYPE_INT32] = {"int4", 23, 10},
+    [TYPE_INT64] = {"int8", OID_INT8, 19},
+    [TYPE_UINT64] = {"numeric", 1700, UINT64_DIGITS},
+    [TYPE_DECIMAL] = {"numeric", 1700, 0},
+    [TYPE_FLOAT] = {"float4", OID_FLOAT4, 0},
+    [TYPE_DOUBLE] = {"float8", 701, 0},
+    [TYPE_BIT] = {"varbit", 1562, 0},
+    [TYPE_TEXT] = {"text", OID_TEXT, 0},
+    [TYPE_BYTES] = {"bytea", OID_BYTEA, 0},
+    [TYPE_DATE] = {"date", 1082, 0},
+    [TYPE_DATETIME] = {"timestamp", 1114, 0},
+    [TYPE_TIMESTAMP] = {"timestamptz", 1184, 0},
+    [TYPE_TIME] = {"interval", 1186, 0},
+    [TYPE_JSON] = {"jsonb", 3802, 0},
+    [TYPE_GEOMETRY] = {"bytea", OID_BYTEA, 0},
     /* PostgreSQL has no arrays of arrays, so a vector travels as text. */
-    [TYPE_VECTOR] = {"real[]", "text", OID_TEXT, 0},
-    [TYPE_BOOLEAN] = {"boolean", "bool", 16, 0},
-    [TYPE_NATIVE] = {NULL, "text", OID_TEXT, 0},
+    [TYPE_VECTOR] = {"text", OID_TEXT, 0},
+    [TYPE_BOOLEAN] = {"bool", 16, 0},
+    [TYPE_NATIVE] = {"text", OID_TEXT, 0},
 };
 
 static bool is_any_number(const struct column *column)
 {
     return column->type == TYPE_DECIMAL && !column->precision;
-}
-
-const char *types_name(struct arena *arena, const struct column *column)
-{
-    if (column->type == TYPE_NATIVE)
-        return column->native_type;
-    if (is_any_number(column))
-        return "numeric";
-    if (column->type == TYPE_DECIMAL)
-        return arena_printf(arena, "numeric(%u,%u)", column->precision, column->scale);
-    if (column->type == TYPE_BIT)
-        return arena_printf(arena, "bit(%u)", column->precision);
-    return TYPES[column->type].name;
 }
 
 const char *types_element_name(enum type type)
@@ -69,7 +55,7 @@ uint32_t types_element_oid(enum type type)
 const char *types_parameter(struct arena *arena, const struct column *column, size_t number)
 {
     return arena_printf(arena, "$%zu%s::%s", number, column->type == TYPE_NATIVE ? "::text" : "",
-                        types_name(arena, column));
+                        native_type_of(arena, column));
 }
 
 /* A cast drops the padding of a character(n), and adds a mask to an inet. But it alone leaves XML

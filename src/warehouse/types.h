@@ -10,9 +10,6 @@ enum {
     OID_FLOAT4 = 700,
 };
 
-/* Spelled as format_type() does. */
-const char *types_name(struct arena *arena, const struct column *column);
-
 /* The element type of an array parameter that carries such values. */
 const char *types_element_name(enum type type);
 uint32_t types_element_oid(enum type type);

@@ -102,6 +102,7 @@ static struct pgs_table *make_table(json_t *facts)
         return NULL;
     struct pgs_table *table = mem_new(1, sizeof *table);
     struct schema *schema = table->schema = schema_new(name_in(facts));
+    schema->database = arena_strdup(&schema->arena, fact_text(facts, "database"));
     table->oid = (uint32_t)fact_int(facts, "oid");
     table->partitioned = fact_holds(facts, "partitioned");
     table->last_attnum = (int32_t)fact_int(facts, "last_attnum");

@@ -1,6 +1,5 @@
 #include "postgres/source/cell.h"
 
-#include "base/mem.h"
 #include "model/native.h"
 #include "model/value_parse.h"
 
@@ -8,16 +7,6 @@ enum {
     OID_TEXT = 25,
     LENGTH_WORD = 4, /* which modifiers count in */
     TIME_SCALE = 6,
-};
-
-static const struct {
-    uint32_t oid;
-    enum type type;
-} OWN_TYPES[] = {
-    {16, TYPE_BOOLEAN},   {17, TYPE_BYTES},      {20, TYPE_INT64},      {21, TYPE_INT16},
-    {23, TYPE_INT32},     {OID_TEXT, TYPE_TEXT}, {700, TYPE_FLOAT},     {701, TYPE_DOUBLE},
-    {1043, TYPE_TEXT},    {1082, TYPE_DATE},     {1114, TYPE_DATETIME}, {1184, TYPE_TIMESTAMP},
-    {1700, TYPE_DECIMAL}, {3802, TYPE_JSON},
 };
 
 static void set_sizes(struct column *column, int32_t modifier)
@@ -42,14 +31,11 @@ void pgs_cell_column(uint32_t oid, int32_t modifier, bool is_array, struct arena
         native = native_by_oid(OID_TEXT);
         modifier = -1;
     }
-    column->type = TYPE_NATIVE;
+    column->type = is_array ? TYPE_NATIVE : native_own_type(native);
     column->verbatim = true;
     column->precision = column->scale = 0;
     column->length = 0;
     column->native_type = NULL;
-    for (size_t i = 0; !is_array && i < COUNT_OF(OWN_TYPES); i++)
-        if (OWN_TYPES[i].oid == native->oid)
-            column->type = OWN_TYPES[i].type;
     if (column->type == TYPE_NATIVE)
         column->native_type = native_name(arena, native, modifier, is_array);
     set_sizes(column, modifier);

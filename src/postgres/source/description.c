@@ -124,6 +124,7 @@ static const char DOCUMENT[] =
     " SELECT to_json(d)::text FROM (SELECT oid::int8, nspname AS schema, relname AS name,"
     "  quote_ident(nspname) AS schema_sql, format('%I.%I', nspname, relname) AS name_sql,"
     "  quote_ident(current_user) AS role_sql, $1::name AS publication,"
+    "  current_database() AS database,"
     "  relkind = 'p' AS partitioned, relnatts AS last_attnum, is_18,"
     "  coalesce((SELECT generates FROM pub), is_18) AS logs_stored,"
     "  (SELECT NOT whole FROM pub) AS lacks_actions,"
