@@ -15,7 +15,9 @@ CLEANFILES =
 MOSTLYCLEANFILES =
 EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .pytest.ini .ruff.toml \
 	tests/bench tests/cases tests/chaos tests/conftest.py tests/demo tests/dev tests/e2e \
-	tests/generator tests/fuzz tests/lab tests/unit/mysql/binlog/capture_rows.py
+	tests/generator tests/fuzz tests/lab tests/unit/mysql/binlog/capture_rows.py \
+	tests/unit/hex.h tests/unit/postgres/source/capture_messages.py \
+	tests/unit/postgres/source/captured_messages.h
 
 # Each folder lists its own sources and unit tests.
 include src/base/files.am

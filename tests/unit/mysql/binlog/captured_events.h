@@ -1,25 +1,8 @@
 /* Whole events as real servers sent them, in hex. They have checksums unless they say not. */
 #pragma once
 
-#include <stdlib.h>
-
-#include "base/mem.h"
+#include "../../hex.h"
 #include "mysql/binlog/event.h"
-
-/* A copy of exactly that size, so that the sanitizer sees any read past it. The caller frees it. */
-static inline uint8_t *exact_copy(const uint8_t *bytes, size_t size)
-{
-    return memcpy(mem_new(size, 1), bytes, size);
-}
-
-static inline struct span from_hex(struct arena *arena, const char *hex)
-{
-    size_t size = strlen(hex) / 2;
-    uint8_t *bytes = arena_alloc(arena, size);
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
-    return (struct span){bytes, size};
-}
 
 static const char format_5_7[] =
     "4a6f2e6b0f098a0000770000007b00000000000400352e372e32302d6c6f67000000000000000000000000000000"
