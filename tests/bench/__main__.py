@@ -21,6 +21,7 @@ from . import (
     latency,
     outages,
     peers,
+    pgbench,
     report,
     scripts,
     snapshot,
@@ -38,6 +39,7 @@ WORKLOADS: dict[str, Callable[[Bench], Result]] = {
     "tables": partial(backlog.scripted, scripts.tables),
     "tenfold": tenfold.run,
     "cascades": cascades.run,
+    "pgbench": pgbench.run,
     "latency": latency.run,
     "idle": idle.run,
 }

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import Agent, Failure, Lab, MySQL
+from lab import Agent, Failure, Lab, MySQL, PgSource
 from lab.support import plain_environment, spawn
 
 STREAM = "bench"
@@ -36,7 +36,7 @@ def measure(*command: str | Path) -> Measurement:
     return Measurement(seconds, float(user) + float(system), int(peak_kb) * 1024, output)
 
 
-def catch_up(lab: Lab, source: MySQL, database: str) -> Measurement:
+def catch_up(lab: Lab, source: MySQL | PgSource, database: str) -> Measurement:
     """tailrace with its default settings, from its start to its exit."""
     agent = Agent(lab, source.url, database=database, stream=STREAM)
     return measure(lab.binary, "run", "--until-caught-up", "-c", agent.config)

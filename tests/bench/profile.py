@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from lab import Failure, Lab, MySQL
+from lab import Failure, Lab, MySQL, PgSource
 from lab.support import spawn
 
 SYMBOLS = 12
@@ -41,7 +41,7 @@ def samples(file: Path, source_pid: int, agent: str) -> dict[str, Counter[tuple[
         if pid in agents:
             named = "other threads" if name == agent else name
             owner = f"tailrace, {'main thread' if thread == pid else named}"
-        elif int(pid) == source_pid:
+        elif int(pid) == source_pid and name != "postgres":
             owner = "mysqld"
         else:
             owner = {"postgres": "postgres", "swapper": IDLE}.get(name, OTHERS)
@@ -53,7 +53,7 @@ def place(library: str, symbol: str) -> str:
     return f"unnamed in `{library}`" if symbol == "[unknown]" else f"`{symbol[:60]}`"
 
 
-def profile(lab: Lab, source: MySQL, job: Callable[[], object]) -> str:
+def profile(lab: Lab, source: MySQL | PgSource, job: Callable[[], object]) -> str:
     """As Markdown."""
     file = lab.home / "perf.data"
     record(file, job)

@@ -36,7 +36,7 @@ TIMINGS = [
     plain("Time", "{:.2f} s", "seconds"),
     plain("Client CPU", "{:.2f} s", "cpu_seconds"),
     plain("PostgreSQL CPU", "{:z.2f} s", "postgres_cpu_seconds"),
-    plain("MySQL CPU", "{:.2f} s", "mysql_cpu_seconds"),
+    plain("Source CPU", "{:.2f} s", "source_cpu_seconds"),
     *PER_CHANGE,
     MEMORY,
     plain("WAL", "{:,.0f} MB", "wal_bytes", 2**20),

@@ -9,6 +9,7 @@ from .cascades import UPDATES
 from .idle import FEW_TABLES, MANY_TABLES
 from .journal import CAPTURE, JOURNALED
 from .latency import RATE, SOURCE_FLOOR, WAREHOUSE_FLOOR
+from .pgbench import SUBSCRIPTION
 from .reader import READER
 from .tenfold import LARGE_BASELINE, LARGE_TAILRACE
 from .workload import BASELINE, TAILRACE, Figures, Result
@@ -93,6 +94,12 @@ MEASURES = [
     against_psql("Wide rows", "wide"),
     against_psql("Many tables", "tables"),
     Measure("Cascading deletes: time against updates", ratio("cascades", TAILRACE, UPDATES)),
+    Measure(
+        "pgbench backlog: speed against a subscription",
+        ratio("pgbench", SUBSCRIPTION, TAILRACE),
+        limit=1,
+        at_least=True,
+    ),
     faster("Backlog: speed against Debezium into PostgreSQL", "debezium", 5),
     faster("Backlog: speed against Debezium's capture alone", "debezium-capture"),
     faster("Backlog: speed against pg_chameleon", "pg_chameleon", 25),

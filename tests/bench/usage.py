@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from lab import Lab, MySQL, until
+from lab import Lab, MySQL, PgSource, until
 
 CATALOG_INSERTS = "SELECT sum(n_tup_ins) FROM pg_stat_sys_tables WHERE schemaname = 'pg_catalog'"
 
@@ -39,10 +39,11 @@ def sessions(lab: Lab, database: str) -> list[int]:
     return [pid for (pid,) in lab.postgres.sql("postgres", query)]
 
 
-def servers(lab: Lab, source: MySQL) -> dict[str, float]:
+def servers(lab: Lab, source: MySQL | PgSource) -> dict[str, float]:
+    of_source = family_cpu_seconds if isinstance(source, PgSource) else cpu_seconds
     return {
         "postgres_cpu_seconds": family_cpu_seconds(lab.postgres.process.pid),
-        "mysql_cpu_seconds": cpu_seconds(source.process.pid),
+        "source_cpu_seconds": of_source(source.process.pid),
     }
 
 

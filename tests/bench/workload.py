@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
-from lab import Lab, MySQL
+from lab import Lab, MySQL, PgSource
 
 from . import usage
 from .measure import Measurement
@@ -45,7 +45,7 @@ class Bench:
     """A workload finds both servers empty."""
 
     lab: Lab
-    source: MySQL
+    source: MySQL | PgSource
     scale: float  # 1 for the full size
     runs: int
     peers: Mapping[str, type[Peer]]
