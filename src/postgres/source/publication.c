@@ -8,6 +8,10 @@
 
 #define COMMENT_PREFIX "tailrace stream "
 
+enum {
+    GENERATED_VERSION = 180000, /* from which generated columns can be published */
+};
+
 static const char LOOK_SQL[] =
     "SELECT oid::int8, obj_description(oid, 'pg_publication'), pg_has_role(pubowner, 'USAGE'),"
     " pubinsert AND pubupdate AND pubdelete AND pubtruncate, pubviaroot"
@@ -59,6 +63,13 @@ bool pgs_publication_usable(const struct pgs_publication *publication, const cha
     return true;
 }
 
+const char *pgs_publication_obstacle(const struct pgs_publication *publication)
+{
+    return !publication->ours ? "tailrace did not make the publication, and so leaves it as it is."
+           : !publication->owned ? "The role does not own the publication."
+                                 : "Only a table's owner may publish it.";
+}
+
 /* The commit must not wait for a synchronous standby, which may be this very stream. */
 void pgs_publication_begin(struct pg *pg, int64_t lock_wait_ms)
 {
@@ -83,21 +94,29 @@ bool pgs_publication_end(struct pg *pg, bool ok, struct error *err)
 }
 
 /* The names of publications and streams hold nothing that would need quoting. */
+struct pgs_creation pgs_publication_create_sql(struct arena *arena, const char *name,
+                                               const char *stream, int version)
+{
+    return (struct pgs_creation){
+        arena_printf(arena, "CREATE PUBLICATION %s%s", name,
+                     version >= GENERATED_VERSION ? " WITH (publish_generated_columns = stored)"
+                                                  : ""),
+        arena_printf(arena, "COMMENT ON PUBLICATION %s IS '" COMMENT_PREFIX "%s'", name, stream)};
+}
+
 static bool create(struct pg *pg, const char *name, const char *stream, struct error *err)
 {
-    pg_send(pg, "SELECT current_setting('server_version_num')::int >= 180000", PG_NO_PARAMS);
+    pg_send(pg, "SELECT current_setting('server_version_num')::int", PG_NO_PARAMS);
     PGresult *rows = pg_fetch(pg, err);
     if (!rows)
         return false;
-    const char *with = pg_get_int(rows, 0, 0) ? " WITH (publish_generated_columns = stored)" : "";
-    PQclear(rows);
     struct arena arena = {0};
+    struct pgs_creation sql =
+        pgs_publication_create_sql(&arena, name, stream, (int)pg_get_int(rows, 0, 0));
+    PQclear(rows);
     pgs_publication_begin(pg, PGS_LOCK_WAIT_MS);
-    pg_send(pg, arena_printf(&arena, "CREATE PUBLICATION %s%s", name, with), PG_NO_PARAMS);
-    pg_send(
-        pg,
-        arena_printf(&arena, "COMMENT ON PUBLICATION %s IS '" COMMENT_PREFIX "%s'", name, stream),
-        PG_NO_PARAMS);
+    pg_send(pg, sql.create, PG_NO_PARAMS);
+    pg_send(pg, sql.comment, PG_NO_PARAMS);
     arena_free(&arena);
     if (pg_wait(pg, err))
         return pgs_publication_end(pg, true, err);

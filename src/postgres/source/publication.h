@@ -23,6 +23,18 @@ MUST_CHECK bool pgs_publication_look(struct pg *pg, const char *name, const char
 MUST_CHECK bool pgs_publication_usable(const struct pgs_publication *publication, const char *name,
                                        struct error *err);
 
+/* Why the role cannot add a table that it could not, as a sentence. */
+const char *pgs_publication_obstacle(const struct pgs_publication *publication);
+
+/* The two statements that make it. */
+struct pgs_creation {
+    const char *create;
+    const char *comment;
+};
+
+struct pgs_creation pgs_publication_create_sql(struct arena *arena, const char *name,
+                                               const char *stream, int version);
+
 /* Makes it, empty, unless a usable one exists. It must exist before the slot does. `out` is what
  * exists afterwards. */
 MUST_CHECK bool pgs_publication_ensure(struct pg *pg, const char *name, const char *stream,

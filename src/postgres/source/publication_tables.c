@@ -66,9 +66,7 @@ static bool may_add(const struct pgs_publication *publication, const char *name,
     struct buffer sql = {0};
     pgs_publication_add_sql(&sql, name, table);
     error_set(err, ERROR_TABLE, "cannot add %s.%s to publication %s", its.db, its.table, name);
-    error_detail(err, !publication->ours    ? "tailrace did not make it, and so leaves it as it is."
-                      : !publication->owned ? "This role does not own the publication."
-                                            : "This role does not own the table.");
+    error_detail(err, "%s", pgs_publication_obstacle(publication));
     error_hint(err, "Run at the source, as a superuser or the owner of both: %s;",
                buffer_text(&sql));
     err->denied = true;

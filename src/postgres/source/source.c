@@ -20,13 +20,6 @@ static void source_free(struct source *base)
     free(source);
 }
 
-static void check(struct source *source, struct stop *stop, struct report *report)
-{
-    (void)source;
-    (void)stop;
-    report_add(report, "source", FINDING_WARN, "A PostgreSQL source is not checked.", NULL);
-}
-
 static bool retention(struct source_conn *conn, const char *position, struct retention *out,
                       struct error *err)
 {
@@ -39,7 +32,7 @@ static bool retention(struct source_conn *conn, const char *position, struct ret
 
 static const struct source_ops ops = {
     .free = source_free,
-    .check = check,
+    .check = pgs_check,
     .covers = pgs_covers,
     .widens = pgs_widens,
     .describe = pgs_describe,
