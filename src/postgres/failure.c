@@ -80,10 +80,10 @@ static void advise(const PGresult *result, const char *sqlstate, struct error *e
     else if (among(sqlstate, "25006"))
         error_hint(err, "Point warehouse.url at the primary, or turn "
                         "default_transaction_read_only off there.");
-    else if (among(sqlstate, "22021"))
-        error_hint(err, "A utf8 column at the source holds such bytes, as when a long text was "
-                        "cut inside a character. Correct the row there, then run `tailrace "
-                        "resnapshot` for the table.");
+    else if (among(sqlstate, "22021 22P05"))
+        error_hint(err, "A column at the source holds such bytes, as when a long text was cut "
+                        "inside a character, or written in another encoding. Correct the row "
+                        "there, then run `tailrace resnapshot` for the table.");
 }
 
 static enum error_kind classify(const PGresult *result, const char *sqlstate, bool one_table)
@@ -116,6 +116,8 @@ static const char *safe_message(const PGresult *result, const char *sqlstate)
         return message;
     if (among(sqlstate, "22021"))
         return "a text value is not valid UTF-8";
+    if (among(sqlstate, "22P05"))
+        return "a text value has a character that cannot be converted to or from UTF-8";
     if (among(sqlstate, "22"))
         return "a value is out of range or invalid for its type";
     return "a statement, or a trigger or function that it ran, failed";
