@@ -64,11 +64,13 @@ static bool make_slot(struct source_log *log, bool replaces, struct error *err)
     const char *stream = source->options->stream;
     struct pgs_publication publication;
     struct pgs_snapshot snapshot;
-    reading->replication = pgs_replication_open(conn, err);
-    if (!reading->replication || (replaces && !pgs_slot_drop(conn->pg, source->names.slot, err)) ||
+    if ((replaces && !pgs_slot_drop(conn->pg, source->names.slot, err)) ||
         !pgs_publication_ensure(conn->pg, name, stream, &publication, err) ||
         !pgs_publication_fill(conn->pg, name, stream, &source->options->filter, err) ||
-        !pgs_log_probe(log, err) ||
+        !pgs_log_probe(log, err))
+        return false;
+    reading->replication = pgs_replication_open(conn, err);
+    if (!reading->replication ||
         !pgs_replication_create(reading->replication, conn, &snapshot, err) ||
         !pgs_exported_keep(source, &snapshot, conn->stop, err) ||
         !pgs_replication_start(reading->replication, snapshot.position.lsn, err))

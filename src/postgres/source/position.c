@@ -29,20 +29,25 @@ struct pgs_text pgs_lsn_text(uint64_t lsn)
     return out;
 }
 
-struct pgs_text pgs_anchored_text(const struct pgs_position *position, struct pgs_anchor anchor)
+static char *put_position(char *out, const struct pgs_position *position, char end)
 {
-    struct pgs_text out;
-    char *next = put_number(out.text, position->system, 10, ':');
-    next = put_number(next, position->timeline, 10, ':');
-    next = put_lsn(put_lsn(next, position->lsn, ':'), position->checked, anchor.lsn ? '@' : '\0');
-    if (anchor.lsn)
-        put_number(put_lsn(next, anchor.lsn, ':'), anchor.time_us, 10, '\0');
-    return out;
+    out = put_number(put_number(out, position->system, 10, ':'), position->timeline, 10, ':');
+    return put_lsn(put_lsn(out, position->lsn, ':'), position->checked, end);
 }
 
 struct pgs_text pgs_position_text(const struct pgs_position *position)
 {
-    return pgs_anchored_text(position, (struct pgs_anchor){0});
+    struct pgs_text out;
+    put_position(out.text, position, '\0');
+    return out;
+}
+
+struct pgs_text pgs_anchored_text(const struct pgs_position *position, struct pgs_anchor anchor)
+{
+    struct pgs_text out;
+    char *next = put_lsn(put_position(out.text, position, '@'), anchor.lsn, ':');
+    put_number(next, anchor.time_us, 10, '\0');
+    return out;
 }
 
 /* Moves *text past the digits and the `end` that must follow them. */
@@ -77,13 +82,17 @@ bool pgs_lsn_parse(const char *text, uint64_t *out)
     return take_lsn(&text, '\0', out);
 }
 
+static bool take_anchor(const char *text, struct pgs_anchor *out)
+{
+    return take_lsn(&text, ':', &out->lsn) &&
+           take_number(&text, 10, UINT64_MAX, '\0', &out->time_us);
+}
+
 struct pgs_anchor pgs_anchor_of(const char *text)
 {
-    struct pgs_anchor anchor = {0};
-    text += strcspn(text, "@");
-    bool ok = *text++ && take_lsn(&text, ':', &anchor.lsn) &&
-              take_number(&text, 10, UINT64_MAX, '\0', &anchor.time_us);
-    return ok ? anchor : (struct pgs_anchor){0};
+    struct pgs_anchor anchor;
+    const char *at = strchr(text, '@');
+    return at && take_anchor(at + 1, &anchor) ? anchor : (struct pgs_anchor){0};
 }
 
 /* A line is the timeline, its end and a reason, with tabs between. */
@@ -104,10 +113,13 @@ uint64_t pgs_history_fork(const char *history, uint32_t timeline)
 bool pgs_position_parse(const char *text, struct pgs_position *out, struct error *err)
 {
     uint64_t timeline = 0;
+    struct pgs_anchor anchor;
+    bool anchored = strchr(text, '@') != NULL;
     *out = (struct pgs_position){0};
     if (take_number(&text, 10, UINT64_MAX, ':', &out->system) &&
         take_number(&text, 10, UINT32_MAX, ':', &timeline) && take_lsn(&text, ':', &out->lsn) &&
-        take_lsn(&text, pgs_anchor_of(text).lsn ? '@' : '\0', &out->checked)) {
+        take_lsn(&text, anchored ? '@' : '\0', &out->checked) &&
+        (!anchored || take_anchor(text, &anchor))) {
         out->timeline = (uint32_t)timeline;
         return true;
     }
@@ -116,14 +128,17 @@ bool pgs_position_parse(const char *text, struct pgs_position *out, struct error
                            "name, or run `tailrace drop-stream` first.");
 }
 
-/* Timelines are left out: the log goes on to another only if it continues this one. */
+/* The log goes on to a later timeline only if that continues what it has read. A server's head says
+ * nothing of an earlier one, whose end may have been lost. */
 bool pgs_covers(const char *a_text, const char *b_text)
 {
     struct pgs_position a;
     struct pgs_position b;
     struct error damaged;
     return pgs_position_parse(a_text, &a, &damaged) && pgs_position_parse(b_text, &b, &damaged) &&
-           a.system == b.system && a.lsn >= b.lsn && a.checked >= b.checked;
+           a.system == b.system &&
+           (a.timeline == b.timeline || (a.timeline > b.timeline && strchr(a_text, '@'))) &&
+           a.lsn >= b.lsn && a.checked >= b.checked;
 }
 
 char *pgs_describe(const char *text)

@@ -25,6 +25,15 @@ static bool has_state(const PGresult *result, const char *sqlstate)
     return actual && strcmp(actual, sqlstate) == 0;
 }
 
+/* Decoding sees the catalog as it was, so a publication that was missing then stays so. The others
+ * are a WAL file that is gone, text that is not UTF-8, a row of over 1 GB, and damage. */
+static bool is_lasting(const PGresult *result, const struct error *err)
+{
+    return has_state(result, "42704") || has_state(result, "58P01") || has_state(result, "22021") ||
+           has_state(result, "22P05") || has_state(result, "54000") || has_state(result, "XX001") ||
+           (has_state(result, "XX000") && err->kind != ERROR_RETRY);
+}
+
 bool pgs_replication_fail(const struct pgs_replication *replication, PGresult *result,
                           struct error *err)
 {
@@ -39,10 +48,7 @@ bool pgs_replication_fail(const struct pgs_replication *replication, PGresult *r
         error_hint(err, "Drop a slot that is not needed, or raise max_replication_slots.");
     if (has_state(result, "55006"))
         err->kind = ERROR_RETRY;
-    /* Decoding sees the catalog as it was, so a publication that was missing then stays so. The
-     * others are a WAL file that is gone, and text that is not valid UTF-8. */
-    if (replication->reporting && (has_state(result, "42704") || has_state(result, "58P01") ||
-                                   has_state(result, "22021") || has_state(result, "22P05"))) {
+    if (replication->reporting && is_lasting(result, err)) {
         err->kind = ERROR_GAP;
         err->hint[0] = '\0';
     }
