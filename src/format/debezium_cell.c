@@ -3,7 +3,6 @@
 #include "format/debezium.h"
 #include "format/debezium_values.h"
 #include "format/native.h"
-#include "format/times.h"
 #include "model/native.h"
 
 #define UNAVAILABLE "__debezium_unavailable_value"
@@ -109,21 +108,19 @@ static void write_integer(struct writer *writer, const struct column *column, st
 {
     int64_t number = value.integer;
     bool is_local = column->type == TYPE_DATETIME || column->type == TYPE_DATE;
+    if (is_local && value_is_infinite(&value))
+        number = infinite_time(column, number > 0);
     if (column->type == TYPE_BIT)
         write_bits(writer, column->precision, (uint64_t)number);
-    else if (is_local && value_is_infinite(&value))
-        writer_int(writer, infinite_time(column, number > 0));
     else if (column->type == TYPE_DATETIME && column->scale <= DEBEZIUM_MILLISECOND_SCALE)
         writer_int(writer, number / 1000);
     else if (is_local || column->type == TYPE_TIME)
         writer_int(writer, number);
-    else if (column->type == TYPE_TIMESTAMP && column->verbatim)
-        times_write(writer, column->type, &value, TIMES_MAX_SCALE);
     else
         native_value(writer, column, &value);
 }
 
-/* Where the column has no scale, each value brings its own. */
+/* Where the column has no scale, each value brings the least that it needs. */
 static void write_decimal(struct writer *writer, const struct column *column,
                           const struct value *value)
 {
@@ -132,10 +129,13 @@ static void write_decimal(struct writer *writer, const struct column *column,
     } else if (column->precision || !column->verbatim) {
         debezium_digits(writer, cell_span(value));
     } else {
-        const uint8_t *point = value->size ? memchr(value->bytes, '.', value->size) : NULL;
+        struct span text = cell_span(value);
+        const uint8_t *point = text.size ? memchr(text.bytes, '.', text.size) : NULL;
+        while (point && text.bytes[text.size - 1] == '0')
+            text.size--;
         struct nest map = writer_map(writer);
-        writer_int(nest_field(&map, "scale"), point ? value->bytes + value->size - point - 1 : 0);
-        debezium_digits(nest_field(&map, "value"), cell_span(value));
+        writer_int(nest_field(&map, "scale"), point ? text.bytes + text.size - point - 1 : 0);
+        debezium_digits(nest_field(&map, "value"), text);
         nest_end(&map);
     }
 }

@@ -89,6 +89,13 @@ need_postgres() {
     )
 }
 
+# For the newest installed server, if the distribution has it. Its test is skipped otherwise.
+need_wal2json() {
+    local name
+    name=postgresql-$(basename -a /usr/lib/postgresql/* | sort -n | tail -1)-wal2json
+    installed "$name" || { apt_update && ! offered "$name" >/dev/null; } || need "$name"
+}
+
 # The lab takes MySQL from PATH, or else from conda-forge. Ubuntu's core packages put it on PATH
 # with no service and no AppArmor profile. Where neither can be had, MariaDB stands in.
 need_mysql() {

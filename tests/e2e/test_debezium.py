@@ -2,20 +2,15 @@
 that is allowed here."""
 
 import json
-import shutil
-from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
+from functools import partial
 
 import pytest
 
-from bench.peers import debezium, peer
+from bench.peers import peer
+from lab.debezium import by_table, needs_java, require_alike, running_debezium
 from lab.journal import JournalAgent
 from lab.mysql import PASSWORD
-from lab.support import last_lines, spawn, until
-
-PROGRAM = Path(__file__).parents[1] / "lab" / "Debezium.java"
-JVM = ["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 
 # Each type, with a low, a high and an everyday value.
 TYPES = {
@@ -104,64 +99,19 @@ CHANGES = [
 ]
 
 
-@contextmanager
-def running_debezium(source, folder, name):
-    """Yields a function that waits for a text, and returns all that is printed."""
+def connector(source, folder):
     peer.create_account(source)
-    settings = {
-        "name": name,
+    return {
         "connector.class": "io.debezium.connector.mysql.MySqlConnector",
-        "topic.prefix": name,
-        "database.hostname": "127.0.0.1",
         "database.port": source.port,
         "database.user": peer.USER,
         "database.password": PASSWORD,
         "database.server.id": 101,
         "database.include.list": "app",
-        "errors.max.retries": 0,
-        "poll.interval.ms": 50,
-        "offset.storage.file.filename": folder / "offsets",
         "schema.history.internal": "io.debezium.storage.file.history.FileSchemaHistory",
         "schema.history.internal.file.filename": folder / "history",
-        "converter.schemas.enable": "false",
         "include.schema.changes": "false",
-        "skipped.operations": "none",
     }
-    file, out, log = folder / "source.properties", folder / "out", folder / "log"
-    file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-    command = ["java", *JVM, "-cp", debezium.install(), PROGRAM, file]
-    with out.open("w") as stdout, log.open("w") as stderr:
-        process = spawn(command, stdout=stdout, stderr=stderr)
-
-    def printed(text):
-        until(lambda: process.poll() is None and text not in out.read_text(), 100)
-        assert process.poll() is None, last_lines(log)
-        return out.read_text()
-
-    try:
-        yield printed
-    finally:
-        process.kill()
-        process.wait()
-
-
-def by_table(text):
-    """Each table's keys and events, in order. A tombstone is of the table before it."""
-    tables, table = {}, None
-    for line in text.split("\n")[:-1]:
-        key, event = (json.loads(part) if part else None for part in line.split("\t"))
-        table = event["source"]["table"] if event else table
-        tables.setdefault(table, []).append({"key": key, "event": event})
-    return tables
-
-
-def flatten(value, path=""):
-    if not isinstance(value, dict):
-        return {path: value}
-    fields = {path: list(value)}
-    for name, member in value.items():
-        fields |= flatten(member, f"{path}.{name}")
-    return fields
 
 
 def is_known_difference(path, ours, theirs, op, has_gtids):
@@ -194,33 +144,18 @@ def is_known_difference(path, ours, theirs, op, has_gtids):
     ]
 
 
+@needs_java
 @pytest.mark.not_mariadb("Debezium has another connector for it")
 def test_each_field_is_as_debezium_writes_it(lab, source, tmp_path):
-    if not all(map(shutil.which, ["javac", "mvn"])):
-        pytest.skip("Debezium needs Java and Maven")
     if source.version < (8, 0):
         pytest.skip("Debezium needs MySQL 8")
     source.sql(*SESSION, *TABLES, *fill(1))
     agent = JournalAgent(lab, source, with_warehouse=False)
-    with running_debezium(source, tmp_path, agent.stream) as printed:
+    with running_debezium(tmp_path, agent.stream, connector(source, tmp_path)) as printed:
         agent.catch_up()
         printed('"snapshot":"last"')
         source.sql(*SESSION, *CHANGES)
         agent.catch_up()
         theirs = by_table(printed('"a":999'))
     ours = by_table(agent.call("tail", "--no-follow", "--format", "debezium", "--keys"))
-
-    # A tombstone with no key could compact nothing.
-    theirs["keyless"].remove({"key": None, "event": None})
-    assert {t: len(ours[t]) for t in ours} == {t: len(theirs[t]) for t in theirs}
-    differences = []
-    for table in theirs:
-        for our_record, their_record in zip(ours[table], theirs[table], strict=True):
-            op = (their_record["event"] or {}).get("op")
-            our_fields = flatten(our_record)
-            for path, right in flatten(their_record).items():
-                got = our_fields.get(path, "(missing)")
-                same = type(got) is type(right) and got == right
-                if not same and not is_known_difference(path, got, right, op, source.gtid):
-                    differences.append(f"{table} {op} {path}: {got!r:.300}, not {right!r:.300}")
-    assert not differences, "\n".join(differences)
+    require_alike(ours, theirs, partial(is_known_difference, has_gtids=source.gtid))

@@ -1,4 +1,4 @@
-<!-- The jars that Pipeline.java needs. debezium.py gives the version. -->
+<!-- The jars that Pipeline.java and the lab's Debezium.java need. debezium.py gives the version. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>tailrace</groupId>
@@ -13,6 +13,11 @@
     <dependency>
       <groupId>io.debezium</groupId>
       <artifactId>debezium-connector-mysql</artifactId>
+      <version>${debezium}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
       <version>${debezium}</version>
     </dependency>
     <dependency>

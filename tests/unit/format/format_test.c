@@ -157,6 +157,20 @@ static void debezium_has_its_own_encodings(void **state)
     assert_debezium("\"__debezium_unavailable_value\"", absent, TYPE_TEXT);
 }
 
+#define assert_native(expected, text, type) \
+    assert_debezium(expected, TEXT(text), TYPE_NATIVE, .native_type = (type))
+
+/* tests/e2e/postgres/test_debezium.py has the values that Debezium can encode. */
+static void debezium_loses_no_value_that_it_has_no_form_for(void **state)
+{
+    assert_native("[[1,null],[3,4]]", "[0:1][1:2]={{1,NULL},{3,4}}", "integer[]");
+    assert_native("[\"(1,1),(0,0)\",\"(2,2),(0,0)\"]", "{(1,1),(0,0);(2,2),(0,0)}", "box[]");
+    assert_native("[\"AP8=\"]", "{\"\\\\x00ff\"}", "bytea[]");
+    assert_native("\"178000000 years\"", "178000000 years", "interval");
+    assert_native("\"-infinity\"", "-infinity", "interval");
+    assert_native("\"{1,\"", "{1,", "integer[]");
+}
+
 static struct column columns[] = {
     {"no\"te", TYPE_TEXT, .length = 9, .nullable = true, .source_type = "varchar"},
     {"id", TYPE_INT32, .source_type = "int"},
@@ -227,6 +241,45 @@ static void debezium_has_tombstones_and_no_notices(void **state)
     formatter_free(formatter);
 }
 
+static void wal2json_gives_mysqls_values_the_warehouses_types(void **state)
+{
+    struct column typed[] = {
+        {"id", TYPE_UINT64},       {"a", TYPE_BIT, 4}, {"b", TYPE_TIME},  {"c", TYPE_VECTOR},
+        {"d", TYPE_DECIMAL, 4, 2}, {"e", TYPE_DATE},   {"f", TYPE_BYTES}, {"g", TYPE_TEXT},
+    };
+    struct schema schema = {.name = {"d", "t"},
+                            .columns = typed,
+                            .column_count = COUNT_OF(typed),
+                            .key = (size_t[]){0},
+                            .key_count = 1};
+    struct event event = event_of(EVENT_UPDATE, &schema);
+    event.before = event.after = (struct value[]){value_int(-1),
+                                                  value_int(5),
+                                                  value_int(-3020399000000),
+                                                  TEXT("\0\0\0\x3f\0\0\x80\xbf"),
+                                                  TEXT("-0.50"),
+                                                  CIVIL(TYPE_DATE, 0),
+                                                  TEXT("\xff\0"),
+                                                  absent};
+    struct formatter *formatter = formatter_new(FORMAT_WAL2JSON, "s");
+    assert_string_equal(
+        text_of(format_event(formatter, &event).body),
+        "{\"nextlsn\":\"u:7\",\"timestamp\":\"2025-01-31 09:30:00+00\",\"change\":[{"
+        "\"kind\":\"update\",\"schema\":\"d\",\"table\":\"t\","
+        "\"columnnames\":[\"id\",\"a\",\"b\",\"c\",\"d\",\"e\",\"f\"],"
+        "\"columntypes\":[\"numeric(20,0)\",\"bit(4)\",\"interval\",\"real[]\",\"numeric(4,2)\","
+        "\"date\",\"bytea\"],\"columnvalues\":[18446744073709551615,\"0101\",\"-838:59:59\","
+        "\"{0.5,-1}\",-0.50,\"0000-00-00\",\"ff00\"],\"oldkeys\":{\"keynames\":[\"id\"],"
+        "\"keytypes\":[\"numeric(20,0)\"],\"keyvalues\":[18446744073709551615]}}]}");
+    struct formatted key_only = format_key_only(formatter, &event);
+    assert_string_equal(text_of(key_only.key), "{\"id\":18446744073709551615}");
+    assert_holds(key_only.body, "\"columnnames\":[\"id\"],");
+    assert_holds(key_only.body, "\"oversize\":true");
+    event = event_of(EVENT_NOTICE, &schema);
+    assert_null(format_event(formatter, &event).body.bytes);
+    formatter_free(formatter);
+}
+
 static void a_wide_row_is_one_messagepack_map(void **state)
 {
     struct column wide[20];
@@ -264,8 +317,10 @@ int main(void)
         cmocka_unit_test(times_have_their_scale_and_bad_dates_their_numbers),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(debezium_has_its_own_encodings),
+        cmocka_unit_test(debezium_loses_no_value_that_it_has_no_form_for),
         cmocka_unit_test(each_op_has_its_fields),
         cmocka_unit_test(debezium_has_tombstones_and_no_notices),
+        cmocka_unit_test(wal2json_gives_mysqls_values_the_warehouses_types),
         cmocka_unit_test(a_wide_row_is_one_messagepack_map),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
