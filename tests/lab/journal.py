@@ -68,9 +68,13 @@ class JournalAgent(Agent):
 
 
 class Consumer:
-    """Keeps tables from events, and fails at one that does not follow from those before it."""
+    """Keeps tables from events, and fails at one that does not follow from those before it.
 
-    def __init__(self) -> None:
+    With `keys_alone`, a change whose `before` is only the key may be of a row that it never saw.
+    """
+
+    def __init__(self, keys_alone: bool = False) -> None:
+        self.keys_alone = keys_alone
         self.tables: dict[str, dict[object, Image]] = defaultdict(dict)
         self.version = 0
         self.count = 0
@@ -102,6 +106,8 @@ class Consumer:
         known = rows.pop(key, None)
         if known is None and event["op"] == "d" and event["table"] in self.copying:
             return
+        if known is None and self.keys_alone and event["key"] and before == event["key"]:
+            known = before
         if (known is None) != (before is None) or (known and {**known, **before} != known):
             raise Failure(f"the row was {known} at {event}")
         if event["after"] is not None:
@@ -118,9 +124,9 @@ class Consumer:
         }
 
 
-def fold(events: Iterable[Event]) -> dict[str, list[Image]]:
+def fold(events: Iterable[Event], keys_alone: bool = False) -> dict[str, list[Image]]:
     """The rows of each table, such as "app.t", after all of a journal's events."""
-    consumer = Consumer()
+    consumer = Consumer(keys_alone)
     for event in events:
         consumer.take(event)
     return {table: list(rows.values()) for table, rows in consumer.tables.items()}
