@@ -33,6 +33,7 @@ include src/postgres/source/files.am
 include src/warehouse/files.am
 include src/pipeline/files.am
 include src/verify/files.am
+include src/upkeep/files.am
 include src/shape/files.am
 include src/local/files.am
 include src/journal/files.am

@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 #include "model/show.h"
 #include "monitor/sampler.h"
+#include "upkeep/keeper.h"
 
 enum {
     PATIENCE_MS = 30000, /* with --until-caught-up, for a server or an output that is away */
@@ -148,9 +149,14 @@ enum exit_status agent_run(struct agent *agent, const struct settings *settings,
     notify_configure(&agent->notify, settings);
     servers_open(&run.servers, settings);
     struct sampler *sampler = start_sampler(&run);
+    struct keeper *keeper =
+        keeper_start(run.servers.source, run.servers.sink, &run.servers.sink_options, stop);
     run.delivery = delivery_open(settings, &agent->notify, &agent->vitals, stop);
     enum exit_status status = check_and_stream(&run);
     delivery_close(run.delivery);
+    pulse_excuse();
+    keeper_finish(keeper);
+    pulse_resume();
     sampler_finish(sampler);
     servers_close(&run.servers);
     return status;

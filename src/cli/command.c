@@ -1,10 +1,23 @@
 #include "cli/command.h"
 
 const struct command *const commands[] = {
-    &init_command,        &check_config_command, &check_server_command, &run_command,
-    &wait_command,        &status_command,       &diagnose_command,     &verify_command,
-    &replay_command,      &resnapshot_command,   &pause_command,        &resume_command,
-    &drop_stream_command, &forget_command,       &tail_command,         NULL,
+    &init_command,
+    &check_config_command,
+    &check_server_command,
+    &run_command,
+    &wait_command,
+    &status_command,
+    &diagnose_command,
+    &verify_command,
+    &replay_command,
+    &resnapshot_command,
+    &pause_command,
+    &resume_command,
+    &drop_stream_command,
+    &cleanup_command,
+    &forget_command,
+    &tail_command,
+    NULL,
 };
 
 const struct option_spec common_options[] = {

@@ -43,6 +43,7 @@ struct command {
 
 extern const struct command check_config_command;
 extern const struct command check_server_command;
+extern const struct command cleanup_command;
 extern const struct command diagnose_command;
 extern const struct command drop_stream_command;
 extern const struct command forget_command;

@@ -49,6 +49,7 @@ static void examine(const struct settings *settings, const struct servers *serve
     if (symptoms.conn &&
         status_gather(servers->source, sink, symptoms.conn, settings->stream, &status, &err)) {
         symptoms.status = &status;
+        status_adopt_limits(&status, &servers->sink_options.slot);
         sink->ops->check(sink, NULL, &exam.sink);
         if (source && report_ok(&exam.source))
             status_ask_source(&status, source, settings->source_timeout_ms, NULL);
@@ -85,12 +86,12 @@ static enum exit_status diagnose(const struct invocation *invocation)
 const struct command diagnose_command = {
     .name = "diagnose",
     .summary = "find the first thing that is wrong, and say how to fix it",
-    .description =
-        "Looks, in this order, for a source that fails its checks, a warehouse that is\n"
-        "away, a gap in the log, a failed table, a session that blocks the stream, no\n"
-        "agent, a pause, a full journal, a failing or slow output, and lag. It stops at\n"
-        "the first, says what to change and where, lists the warehouse's views that are\n"
-        "affected, and exits 3.\n",
+    .description = "Looks, in this order, for a source that fails its checks, a warehouse that is\n"
+                   "away, a lost slot, a gap in the log, a parked clean-up, a slot past its safe\n"
+                   "size, a failed table, a session that blocks the stream, no agent, a pause, a\n"
+                   "full journal, a failing or slow output, and lag. It stops at the first, says\n"
+                   "what to change and where, lists the warehouse's views that are affected, and\n"
+                   "exits 3.\n",
     .examples = "  tailrace diagnose -c tailrace.conf\n"
                 "  tailrace diagnose -c tailrace.conf --max-lag 10s --json\n",
     .options =

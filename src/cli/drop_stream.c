@@ -1,12 +1,14 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "base/mem.h"
 #include "cli/arguments.h"
+#include "cli/chores.h"
 #include "cli/output.h"
-#include "cli/servers.h"
 #include "journal/journal.h"
 #include "local/local.h"
+#include "model/observation.h"
 #include "model/show.h"
 #include "shape/lineage.h"
 
@@ -23,8 +25,11 @@ struct drop {
     json_t *renamed; /* the tables whose rules rest on renames that only the stream remembers */
     const char *journal_dir; /* NULL unless the folder is this stream's */
     bool has_journal;
-    bool had_mark;       /* so there is a journal, maybe on another host */
-    json_t *undelivered; /* a count of events for each output that has any */
+    bool had_mark;        /* so there is a journal, maybe on another host */
+    json_t *undelivered;  /* a count of events for each output that has any */
+    char *slot;           /* or NULL */
+    struct chores chores; /* this stream's alone, once it is dropped */
+    bool has_chores;
 };
 
 /* A damaged journal must not stand in the way of its own removal. */
@@ -72,13 +77,17 @@ static bool refuse_running(const char *stream, struct error *err)
 }
 
 /* Damaged state must not stand in the way of its own removal. */
-static bool read_state(const struct sink_ops *ops, struct sink_conn *conn, struct drop *drop,
-                       struct error *err)
+static bool read_state(const char *stream, const struct sink_ops *ops, struct sink_conn *conn,
+                       struct drop *drop, struct error *err)
 {
-    struct inspection seen;
-    if (!ops->inspect(conn, &seen, err))
-        return err->kind == ERROR_DATA && ops->rollback(conn, err);
     struct arena arena = {0};
+    struct observation observed;
+    if (!ops->report->observe(conn, stream, &arena, &observed, err)) {
+        arena_free(&arena);
+        return err->kind == ERROR_DATA && ops->rollback(conn, err);
+    }
+    struct inspection seen = observed.inspection;
+    drop->slot = mem_strdup(observed.slot.name);
     for (size_t i = 0; i < seen.checkpoint.table_count; i++) {
         const struct table *table = seen.checkpoint.tables[i];
         struct lineage lineage;
@@ -113,17 +122,40 @@ static bool carry_out(const char *stream, const struct sink_control_ops *ops,
     return err->kind == ERROR_BUSY && refuse_running(stream, err);
 }
 
-static void print_json(const char *stream, const struct drop *drop)
+/* Those that earlier streams of the name left are tried again too. */
+static bool clean_up(const struct invocation *invocation, struct sink *sink, struct sink_conn *conn,
+                     struct drop *drop, struct error *err)
+{
+    struct chores *chores = &drop->chores;
+    drop->has_chores = true;
+    if (!chores_open(chores, invocation, sink, conn, err))
+        return false;
+    size_t listed = chores->count;
+    chores->count = 0;
+    for (size_t i = 0; i < listed; i++) {
+        if (strcmp(chores->cleanups[i].stream, invocation->settings->stream) != 0)
+            continue;
+        size_t own = chores->count++;
+        chores->cleanups[own] = chores->cleanups[i];
+        bool is_new = own == 0 && drop->slot;
+        if (!cleanup_attempt(&chores->upkeep, &chores->cleanups[own], is_new,
+                             &chores->outcomes[own], err))
+            return false;
+    }
+    return true;
+}
+
+static void print_json(const char *stream, struct drop *drop)
 {
     const struct remains *remains = &drop->remains;
     bool existed = drop->state.exists || drop->has_journal;
-    output_json(json_pack("{s:s, s:b, s:b, s:I, s:I, s:I, s:O, s:o, s:O}", "stream", stream,
-                          "existed", existed, "dropped", existed && drop->confirmed, "kept_tables",
-                          (json_int_t)remains->kept_tables, "unpublished_copies",
-                          (json_int_t)remains->copies, "parked_bytes",
-                          (json_int_t)remains->parked_bytes, "renamed", drop->renamed, "journal",
-                          show_string(drop->has_journal ? drop->journal_dir : NULL), "undelivered",
-                          drop->undelivered));
+    output_json(json_pack(
+        "{s:s, s:b, s:b, s:I, s:I, s:I, s:O, s:o, s:O, s:o, s:o}", "stream", stream, "existed",
+        existed, "dropped", existed && drop->confirmed, "kept_tables",
+        (json_int_t)remains->kept_tables, "unpublished_copies", (json_int_t)remains->copies,
+        "parked_bytes", (json_int_t)remains->parked_bytes, "renamed", drop->renamed, "journal",
+        show_string(drop->has_journal ? drop->journal_dir : NULL), "undelivered", drop->undelivered,
+        "slot", show_string(drop->slot), "cleanups", chores_json(&drop->chores)));
 }
 
 static void print_journal(const struct settings *settings, const struct drop *drop)
@@ -146,7 +178,8 @@ static void print_state(const struct settings *settings, const struct drop *drop
     if (!drop->state.exists) {
         output_line("This %s has no stream %s%s.",
                     settings->warehouse.text ? "warehouse" : "journal.dir", stream,
-                    drop->has_journal ? "" : ", so there is nothing to remove");
+                    drop->has_journal || drop->chores.count ? ""
+                                                            : ", so there is nothing to remove");
         return;
     }
     output_line("%s stream %s: its position and table states, %" PRIu64
@@ -157,6 +190,8 @@ static void print_state(const struct settings *settings, const struct drop *drop
         output_line("%s %" PRIu64 " table%s, which a new stream of that name can take up again.",
                     drop->confirmed ? "Kept" : "Would keep", remains->kept_tables,
                     show_plural(remains->kept_tables));
+    if (drop->slot && !drop->confirmed)
+        output_line("Would remove slot %s, and its publication, from the source.", drop->slot);
     for (size_t i = 0; i < json_array_size(drop->renamed); i++)
         output_line("Rules know %s, or a column of it, by an earlier name, and a new stream will "
                     "not. Bring them up to date, or it may unmask values and remove history.",
@@ -174,9 +209,11 @@ static enum exit_status drop_stream(const struct invocation *invocation)
     servers_open(&servers, settings);
     const struct sink_ops *ops = servers.sink->ops;
     struct sink_conn *conn = ops->connect(servers.sink, NULL, &err);
-    bool ok = conn && read_state(ops, conn, &drop, &err) && find_journal(settings, &drop, &err) &&
+    bool ok = conn && read_state(settings->stream, ops, conn, &drop, &err) &&
+              find_journal(settings, &drop, &err) &&
               carry_out(settings->stream, ops->control, conn, &drop, &err) &&
-              remove_journal(settings, &drop, &err);
+              remove_journal(settings, &drop, &err) &&
+              (!drop.confirmed || clean_up(invocation, servers.sink, conn, &drop, &err));
     if (conn)
         ops->close(conn);
     servers_close(&servers);
@@ -185,7 +222,12 @@ static enum exit_status drop_stream(const struct invocation *invocation)
     } else if (ok) {
         print_state(settings, &drop);
         print_journal(settings, &drop);
+        chores_print(&drop.chores);
     }
+    bool parked = ok && chores_remain(&drop.chores);
+    if (drop.has_chores)
+        chores_close(&drop.chores);
+    free(drop.slot);
     json_decref(drop.undelivered);
     json_decref(drop.renamed);
     if (!ok) {
@@ -193,7 +235,7 @@ static enum exit_status drop_stream(const struct invocation *invocation)
         return err.kind == ERROR_BUSY ? STATUS_PROBLEM : status;
     }
     if (drop.confirmed)
-        return STATUS_OK;
+        return parked ? STATUS_PROBLEM : STATUS_OK;
     error_set(&err, ERROR_USAGE, "nothing was removed, because --yes was not given");
     if (drop.state.running)
         error_hint(&err, "An agent runs the stream; stop it and any standby first.");
@@ -202,12 +244,14 @@ static enum exit_status drop_stream(const struct invocation *invocation)
 
 const struct command drop_stream_command = {
     .name = "drop-stream",
-    .summary = "remove a stream's state and journal, and keep its tables",
+    .summary = "remove a stream's state, journal and slot, and keep its tables",
     .description =
         "Removes the stream's position, table states, unpublished copies, parked\n"
-        "changes and journal. A warehouse's tables stay, and a new stream of the same\n"
-        "name takes them up again. Exits 3 if an agent is running. Without --yes it\n"
-        "only says what it would do and what outputs have yet to deliver, and exits 2.\n",
+        "changes and journal, and a PostgreSQL source's slot and publication. A\n"
+        "warehouse's tables stay, and a new stream of the same name takes them up again.\n"
+        "Exits 3 if an agent is running, or if the slot is left for \"cleanup\". Without\n"
+        "--yes it only says what it would do and what outputs have yet to deliver, and\n"
+        "exits 2.\n",
     .examples = "  tailrace drop-stream -c tailrace.conf --yes\n",
     .options =
         (const struct option_spec[]){

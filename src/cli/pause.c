@@ -5,6 +5,8 @@
 #include "cli/selection.h"
 #include "cli/servers.h"
 #include "config/units.h"
+#include "model/show.h"
+#include "monitor/status.h"
 
 #define DEFAULT_TIMEOUT "30s"
 
@@ -21,7 +23,18 @@ struct order {
     bool stored;
     bool changed;
     struct control_state state;
+    struct status status; /* while the stream was paused */
 };
+
+/* Only for what is said of the slot, so damaged state does not stand in the way. */
+static bool note_status(struct order *order, const struct servers *servers, struct sink_conn *conn,
+                        struct error *err)
+{
+    if (!status_gather(servers->source, servers->sink, conn, servers->settings->stream,
+                       &order->status, err))
+        return err->kind == ERROR_DATA && servers->sink->ops->rollback(conn, err);
+    return true;
+}
 
 static bool store_and_await(struct order *order, const struct sink_control_ops *ops,
                             struct sink_conn *conn, struct error *err)
@@ -48,7 +61,9 @@ static bool carry_out(struct order *order, struct error *err)
     const struct sink_ops *ops = servers.sink->ops;
     time_limit_open(&order->limit, NULL, order->timeout_ms + GRACE_MS);
     struct sink_conn *conn = ops->connect(servers.sink, order->limit.stop, err);
-    bool ok = conn && store_and_await(order, ops->control, conn, err);
+    bool ok = conn && (order->pause || note_status(order, &servers, conn, err)) &&
+              store_and_await(order, ops->control, conn, err) &&
+              (!order->pause || note_status(order, &servers, conn, err));
     if (!ok && stop_is_raised(order->limit.stop)) {
         error_set(err, ERROR_RETRY, "%s did not answer in time",
                   sink_keeps_rows(servers.sink) ? "the warehouse" : "the journal's local.db");
@@ -83,6 +98,21 @@ static void explain(const struct order *order)
     output_failure(&err);
 }
 
+static void tell_of_slot(struct order *order)
+{
+    struct status *status = &order->status;
+    const struct slot_terms *terms = &status->seen.slot;
+    int64_t drop_us = order->pause ? status_slot_drop_us(status) : 0;
+    if (status->seen.inspection.slot_given_up)
+        output_line("The pause passed its limits and cost the stream its slot, so every table will "
+                    "be copied again.");
+    else if (drop_us)
+        output_line("The source keeps WAL for slot %s. A running agent drops the slot on %s, or "
+                    "once it holds %s.",
+                    terms->name, show_time(&status->arena, drop_us),
+                    show_size(&status->arena, (uint64_t)terms->max_pause_bytes));
+}
+
 static enum exit_status steer(const struct invocation *invocation, bool pause)
 {
     struct error err;
@@ -93,8 +123,10 @@ static enum exit_status steer(const struct invocation *invocation, bool pause)
         error_context(&err, "--timeout");
         return output_failure(&err);
     }
-    if (!carry_out(&order, &err))
+    if (!carry_out(&order, &err)) {
+        status_free(&order.status);
         return output_failure(&err);
+    }
     const struct control_state *state = &order.state;
     const char *stream = invocation->settings->stream;
     bool ok = state->obeyed && state->paused == pause;
@@ -112,6 +144,9 @@ static enum exit_status steer(const struct invocation *invocation, bool pause)
     else if (ok)
         output_line("Stream %s %s.%s", stream, order.changed ? "is resumed" : "was not paused",
                     state->running ? "" : " No agent is running; start one with \"tailrace run\".");
+    if (ok && !invocation->json)
+        tell_of_slot(&order);
+    status_free(&order.status);
     return ok ? STATUS_OK : STATUS_PROBLEM;
 }
 
@@ -134,10 +169,12 @@ static const struct option_spec OPTIONS[] = {
 const struct command pause_command = {
     .name = "pause",
     .summary = "stop applying and copying until \"resume\"",
-    .description = "Returns once the stream commits nothing more, its copies have stopped and it\n"
-                   "has let go of the source. The pause is kept with the stream, so it outlasts\n"
-                   "restarts, and the agent need not be running. Exits 3 on time-out. If the\n"
-                   "source purges its binlog meanwhile, the stream resumes at a gap.\n",
+    .description =
+        "Returns once the stream commits nothing more, its copies have stopped and it\n"
+        "has let go of the source. The pause is kept with the stream, so it outlasts\n"
+        "restarts, and the agent need not be running. Exits 3 on time-out. If the\n"
+        "source purges its log meanwhile, the stream resumes at a gap. A PostgreSQL\n"
+        "source's slot is dropped at the limits of source.slot; \"status\" has the date.\n",
     .examples = "  tailrace pause -c tailrace.conf\n",
     .options = OPTIONS,
     .required = PART_WAREHOUSE,

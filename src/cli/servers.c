@@ -9,6 +9,7 @@
 #include "local/local.h"
 #include "mysql/source.h"
 #include "output/exam.h"
+#include "postgres/source/release.h"
 #include "postgres/source/source.h"
 #include "shape/naming.h"
 #include "shape/source.h"
@@ -67,7 +68,6 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .timeout_ms = settings->source_timeout_ms,
         .failover_wait_ms = settings->source_failover_wait_ms,
         .max_pause_ms = settings->max_pause_ms,
-        .max_pause_bytes = settings->max_pause_bytes,
         .lock = (enum lock_mode)settings->snapshot_lock,
         .hold_on_gap = settings->on_gap == GAP_HOLD,
         .keeps_no_rows = settings->journal_dir && !settings->warehouse.text,
@@ -101,6 +101,14 @@ void servers_open(struct servers *servers, const struct settings *settings)
     servers->source = shaped_source_new(
         source_makers[settings->source.scheme](&servers->source_options), &servers->shape_options);
     servers->sink_options.durable_position = servers->source->ops->log_stored != NULL;
+    const struct source_slot_ops *slots = servers->source->ops->slot;
+    if (slots && settings->source.shown)
+        servers->sink_options.slot = (struct slot_terms){
+            .name = slots->name(&servers->arena, settings->stream),
+            .server = settings->source.shown,
+            .max_pause_ms = settings->max_pause_ms,
+            .max_pause_bytes = settings->max_pause_bytes,
+        };
     servers->sink = settings->warehouse.text ? warehouse_new(&servers->sink_options)
                     : settings->journal_dir
                         ? local_new(&servers->sink_options, settings->journal_dir)
@@ -116,6 +124,7 @@ void servers_close(struct servers *servers)
     servers->source->ops->free(servers->source);
     if (servers->sink)
         servers->sink->ops->free(servers->sink);
+    arena_free(&servers->arena);
 }
 
 static bool is_server_away(const struct report *report)
@@ -156,6 +165,11 @@ void servers_check(struct servers *servers, struct stop *stop, struct report *re
     if (servers->settings->tables.count && !is_server_away(report))
         outputs_examine(&servers->settings->outputs, servers->settings->journal_dir,
                         servers->source, &servers->shape_options, stop, &servers->present, report);
+}
+
+const struct source_slot_ops *servers_slot_ops(void)
+{
+    return &pgs_slot_ops;
 }
 
 const char *servers_library(void)

@@ -14,6 +14,7 @@ struct servers {
     struct source_options source_options;
     struct shape_options shape_options;
     struct sink_options sink_options;
+    struct arena arena;
     struct source *source;   /* with no URL set, only for its calls that do no I/O */
     struct sink *sink;       /* NULL with neither a warehouse nor a journal */
     struct journal *journal; /* NULL with no folder set */
@@ -28,6 +29,9 @@ void servers_close(struct servers *servers);
 
 /* Adds the source's findings, then those of the journal's folder, the sink and the rules. */
 void servers_check(struct servers *servers, struct stop *stop, struct report *report);
+
+/* For the calls that do no I/O, as a clean-up may be listed with no source, or another. */
+const struct source_slot_ops *servers_slot_ops(void);
 
 /* The source's client library, for --version. */
 const char *servers_library(void);

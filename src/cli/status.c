@@ -2,8 +2,8 @@
 
 #include "base/mem.h"
 #include "cli/arguments.h"
+#include "cli/optional_source.h"
 #include "cli/output.h"
-#include "cli/servers.h"
 #include "cli/status_text.h"
 #include "model/show.h"
 
@@ -20,21 +20,17 @@ struct showing {
     bool breached;
 };
 
-/* The source's secrets are read apart, so that someone who may not see them gets the rest. */
 static void ask_source(const struct invocation *invocation, struct status *status)
 {
-    struct settings_request request = *invocation->request;
-    request.optional |= PART_SOURCE;
-    struct settings settings;
-    if (settings_load(&request, &settings, &status->log.error)) {
-        struct servers servers;
-        servers_open(&servers, &settings);
-        status_ask_source(status, servers.source, SOURCE_PATIENCE_MS, NULL);
-        servers_close(&servers);
+    struct optional_source optional;
+    struct source *source = optional_source_open(&optional, invocation, &status->log.error);
+    if (source) {
+        status_adopt_limits(status, &optional.servers.sink_options.slot);
+        status_ask_source(status, source, SOURCE_PATIENCE_MS, NULL);
     } else {
         status->log.state = LOG_UNANSWERED;
     }
-    settings_free(&settings);
+    optional_source_close(&optional);
 }
 
 static void show(struct showing *showing, struct status *status)
@@ -123,7 +119,7 @@ const struct command status_command = {
     .description = "Shows the stream's state, lag and rate, and each table's state or its copy's\n"
                    "progress. It needs only the warehouse, or the journal if there is none, so it\n"
                    "works while the agent or the source is down. Given the source too, it tells\n"
-                   "how long the binlog is kept.\n"
+                   "how long its log is kept, or how much the stream's slot holds.\n"
                    "With --max-lag it exits 3 if the stream, a copying table or an output is\n"
                    "further behind, if the lag is not known, or if a table has failed.\n",
     .examples = "  tailrace status -c tailrace.conf\n"

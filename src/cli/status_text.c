@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "cli/output.h"
 #include "model/show.h"
 
@@ -71,6 +72,46 @@ static void print_log(struct arena *arena, const struct log_outlook *log)
                     log->error.message);
 }
 
+static void print_pause_limit(struct arena *arena, const struct status *status)
+{
+    const struct inspection *seen = &status->seen.inspection;
+    int64_t drop_us = status_slot_drop_us(status);
+    if (seen->slot_given_up)
+        output_line("          the pause passed its limits, so every table will be copied again");
+    if (!drop_us)
+        return;
+    output_line("          %s on %s, or once it holds %s",
+                drop_us > clock_wall_us() ? "will be dropped" : "was due to be dropped",
+                show_time(arena, drop_us),
+                show_size(arena, (uint64_t)status->seen.slot.max_pause_bytes));
+    if (!seen->running)
+        output_line("          but only by an agent or \"tailrace cleanup --retry\", and no agent "
+                    "is running");
+}
+
+static void print_slot(struct arena *arena, const struct status *status)
+{
+    const struct log_outlook *log = &status->log;
+    const struct slot_state *slot = &log->retention.slot;
+    const char *name = status->seen.slot.name;
+    if (log->state == LOG_KEPT && slot->condition == SLOT_KEPT)
+        output_line("slot      %s holds %s of WAL%s", name,
+                    show_size(arena, (uint64_t)slot->retained_bytes),
+                    slot->safe_bytes == UNKNOWN
+                        ? ""
+                        : arena_printf(arena, "; %s more is safe (%s)",
+                                       show_size(arena, (uint64_t)slot->safe_bytes),
+                                       log->retention.setting));
+    else if (status->seen.inspection.slot_given_up)
+        output_line("slot      %s was dropped", name);
+    else if (log->state == LOG_GONE || log->state == LOG_UNANSWERED)
+        output_line("slot      %s %s: %s", name,
+                    log->state == LOG_GONE ? "has a gap" : "is unknown", log->error.message);
+    else
+        output_line("slot      %s", name);
+    print_pause_limit(arena, status);
+}
+
 static void print_journal(struct arena *arena, const struct delivery *delivery)
 {
     uint64_t events = delivery_kept_events(delivery);
@@ -122,7 +163,12 @@ void status_text_print(struct status *status, const char *alert)
         output_line("changes   %.*f a second, %" PRIu64 " in all", status->changes_per_s < 10,
                     status->changes_per_s, status->changes);
     }
-    print_log(arena, &status->log);
+    if (seen->slot.name)
+        print_slot(arena, status);
+    else
+        print_log(arena, &status->log);
+    if (status->cleanup_count)
+        output_line("clean-ups %zu parked; see \"tailrace cleanup\"", status->cleanup_count);
     print_journal(arena, &status->delivery);
     if (alert)
         output_line("ALERT     %s", alert);

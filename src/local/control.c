@@ -10,9 +10,10 @@
 #include "journal/journal.h"
 #include "local/files.h"
 #include "local/lock.h"
+#include "local/slot.h"
 #include "local/stream.h"
 
-static void record(struct sink_conn *conn, const struct trail_entry *entry)
+void local_record(struct sink_conn *conn, const struct trail_entry *entry)
 {
     const struct identity *who = identity_get();
     const char *event = trail_event_name(entry->event);
@@ -43,7 +44,8 @@ bool local_request(struct sink_conn *conn, const struct request *requests, size_
             db_query(conn, "SELECT source_db, source_table FROM tables WHERE table_id = ?1", id);
         while (db_next(conn, rows)) {
             db_run(conn, "INSERT INTO requests (table_id) VALUES (?1)", id);
-            record(conn, &(struct trail_entry){.event = TRAIL_RESNAPSHOT,
+            local_record(conn,
+                         &(struct trail_entry){.event = TRAIL_RESNAPSHOT,
                                                .table = {row_text(rows, 0), row_text(rows, 1)}});
         }
     }
@@ -72,7 +74,7 @@ static bool set_paused(struct sink_conn *conn, bool paused, bool *changed, struc
                       " WHERE (paused_at IS NULL) = ?1 RETURNING 1",
                       PARAMS(INT(paused), INT(clock_wall_us() / 1000)));
     if (*changed)
-        record(conn, &(struct trail_entry){.event = paused ? TRAIL_PAUSE : TRAIL_RESUME});
+        local_record(conn, &(struct trail_entry){.event = paused ? TRAIL_PAUSE : TRAIL_RESUME});
     return db_end(conn, err);
 }
 
@@ -92,6 +94,7 @@ static bool drop(struct sink_conn *conn, struct error *err)
     const struct local *local = conn->local;
     files_require(conn);
     local_take_election(conn);
+    local_add_cleanup(conn);
     if (!db_end(conn, err) || !journal_remove(local->dir, local->options->stream, err))
         return false;
     files_remove(conn);
@@ -99,7 +102,7 @@ static bool drop(struct sink_conn *conn, struct error *err)
 }
 
 const struct sink_control_ops local_control_ops = {
-    .record = record,
+    .record = local_record,
     .look = look,
     .set_paused = set_paused,
     .measure = measure,

@@ -22,6 +22,7 @@ static const char CREATE_SQL[] =
     "CREATE TABLE stream (name TEXT NOT NULL, sequence INTEGER NOT NULL DEFAULT 0, position TEXT,"
     " version INTEGER, source_us INTEGER, last_id INTEGER, prepared BLOB, journal BLOB,"
     " paused_at INTEGER, working INTEGER NOT NULL DEFAULT 1,"
+    " slot TEXT, slot_server TEXT, max_pause_ms INTEGER, max_pause_bytes INTEGER,"
     /* For reports. */
     " fresh_at INTEGER, committed_at INTEGER, changes INTEGER, window_ms INTEGER,"
     " window_changes INTEGER, window_advance_ms INTEGER, window_waited_ms INTEGER,"
@@ -40,13 +41,7 @@ static const char CREATE_SQL[] =
     "CREATE TABLE copies (epoch INTEGER PRIMARY KEY, table_id INTEGER NOT NULL);"
 
     "CREATE TABLE ranges (epoch INTEGER, number INTEGER, lower_key TEXT, upper_key TEXT,"
-    " row_count INTEGER NOT NULL, seen TEXT NOT NULL, PRIMARY KEY (epoch, number));"
-
-    "CREATE TABLE audit (id INTEGER PRIMARY KEY,"
-    " at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')), event TEXT NOT NULL,"
-    " source_db TEXT, source_table TEXT, detail TEXT, os_user TEXT NOT NULL, host TEXT NOT NULL);"
-    "CREATE INDEX audit_by_event ON audit (event);"
-    "CREATE INDEX audit_by_table ON audit (source_db, source_table)";
+    " row_count INTEGER NOT NULL, seen TEXT NOT NULL, PRIMARY KEY (epoch, number));" AUDIT_SQL;
 
 static void check_format(struct sink_conn *conn)
 {

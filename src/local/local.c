@@ -9,6 +9,7 @@
 #include "local/erasure.h"
 #include "local/files.h"
 #include "local/observe.h"
+#include "local/slot.h"
 #include "local/stream.h"
 
 static void local_free(struct sink *sink)
@@ -112,6 +113,7 @@ static const struct sink_ops OPS = {
     .load_finish = local_load_finish,
     .report = &local_report_ops,
     .control = &local_control_ops,
+    .slot = &local_slot_ops,
     .erasure = &local_erasure_ops,
 };
 

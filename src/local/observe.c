@@ -34,7 +34,8 @@ static void read_gauges(struct sink_conn *conn, int64_t now_ms, struct arena *ar
         db_query(conn,
                  "SELECT fresh_at, committed_at, elected_at, agent_host, agent_pid,"
                  " agent_version, window_ms, window_changes, window_advance_ms,"
-                 " window_waited_ms, waiting_for FROM stream",
+                 " window_waited_ms, waiting_for, slot, slot_server, max_pause_ms,"
+                 " max_pause_bytes FROM stream",
                  NULL);
     while (db_next(conn, rows)) {
         out->lag_ms = age_of(rows, 0, now_ms);
@@ -47,6 +48,9 @@ static void read_gauges(struct sink_conn *conn, int64_t now_ms, struct arena *ar
             (struct window){sqlite3_column_int64(rows, 6), sqlite3_column_int64(rows, 7),
                             sqlite3_column_int64(rows, 8), sqlite3_column_int64(rows, 9)};
         mem_replace(&gauges->waiting_for, row_text(rows, 10));
+        out->slot = (struct slot_terms){
+            arena_strdup(arena, row_text(rows, 11)), arena_strdup(arena, row_text(rows, 12)),
+            sqlite3_column_int64(rows, 13), sqlite3_column_int64(rows, 14)};
     }
 }
 

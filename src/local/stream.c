@@ -57,6 +57,8 @@ void local_read_inspection(struct sink_conn *conn, struct inspection *out)
     out->exists = true;
     out->paused_us = db_run(conn, "SELECT paused_at * 1000 FROM stream", NULL);
     out->paused = out->paused_us != 0;
+    out->slot_given_up =
+        db_run(conn, "SELECT 1 FROM requests WHERE table_id = ?1", PARAMS(INT(REQUEST_AFRESH)));
     out->running = lock_is_held(conn, LOCK_ELECTION);
     read_position(conn, &out->checkpoint);
     read_tables(conn, true, &out->checkpoint);
@@ -100,6 +102,11 @@ static void take_over(struct sink_conn *conn)
            " WHERE (agent_host, agent_pid) IS NOT (?1, ?2)",
            PARAMS(TEXT(identity_get()->host), INT(getpid()), TEXT(PACKAGE_VERSION),
                   INT(clock_wall_us() / 1000)));
+    const struct slot_terms *terms = &conn->local->options->slot;
+    db_run(conn,
+           "UPDATE stream SET slot = ?1, slot_server = ?2, max_pause_ms = ?3, max_pause_bytes = ?4",
+           PARAMS(TEXT(terms->name), TEXT(terms->server), INT(terms->max_pause_ms),
+                  INT(terms->max_pause_bytes)));
 }
 
 /* An agent whose folder is taken from under it does not quietly begin a new stream. */

@@ -14,6 +14,9 @@ static const char *const EVENT_NAMES[TRAIL_EVENT_COUNT] = {
     [TRAIL_TABLE_TRUNCATED] = "table_truncated",
     [TRAIL_SCHEMA_CHANGED] = "schema_changed",
     [TRAIL_GAP] = "gap",
+    [TRAIL_SLOT_DROPPED] = "slot_dropped",
+    [TRAIL_CLEANUP_DONE] = "cleanup_done",
+    [TRAIL_CLEANUP_RESOLVED] = "cleanup_resolved",
 };
 
 const char *trail_event_name(enum trail_event event)

@@ -17,6 +17,9 @@ enum trail_event {
     TRAIL_TABLE_TRUNCATED,
     TRAIL_SCHEMA_CHANGED,
     TRAIL_GAP,
+    TRAIL_SLOT_DROPPED,
+    TRAIL_CLEANUP_DONE,
+    TRAIL_CLEANUP_RESOLVED,
     TRAIL_EVENT_COUNT,
 };
 
@@ -65,7 +68,8 @@ struct sink_control_ops {
 
     bool (*measure)(struct sink_conn *conn, struct remains *out, struct error *err);
 
-    /* Keeps the published tables, for a later stream of this name. ERROR_BUSY if an agent runs. */
+    /* Keeps the published tables, for a later stream of this name, and adds a clean-up for its
+     * slot, if it has one. ERROR_BUSY if an agent runs. */
     bool (*drop)(struct sink_conn *conn, struct error *err);
 };
 

@@ -17,7 +17,8 @@ struct observation {
     const char *agent_host; /* of the agent that was last elected; or NULL */
     int64_t agent_pid;
     const char *agent_version;
-    int64_t elected_ms; /* since then */
+    int64_t elected_ms;     /* since then */
+    struct slot_terms slot; /* that agent's */
 };
 
 /* A session in the sink that holds the stream up. */
@@ -57,4 +58,5 @@ struct retention {
     int64_t left_ms;       /* if it expires: until the oldest part may go; or UNKNOWN */
     int64_t backlog_bytes; /* of log after the position, or UNKNOWN */
     const char *setting;   /* the name of the one that decides it; static */
+    struct slot_state slot;
 };

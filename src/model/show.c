@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/mem.h"
 
@@ -35,6 +36,15 @@ const char *show_duration(struct arena *arena, int64_t seconds)
     if (minutes > 0)
         return arena_printf(arena, "%" PRId64 "m %" PRId64 "s", minutes, seconds % 60);
     return arena_printf(arena, "%" PRId64 "s", seconds);
+}
+
+const char *show_time(struct arena *arena, int64_t time_us)
+{
+    time_t seconds = (time_t)(time_us / 1000000);
+    struct tm parts;
+    char text[32] = "";
+    (void)strftime(text, sizeof text, "%FT%TZ", gmtime_r(&seconds, &parts));
+    return arena_strdup(arena, text);
 }
 
 const char *show_size(struct arena *arena, uint64_t bytes)

@@ -37,11 +37,16 @@ struct sink_options {
     const struct rules *rules; /* for history_keep; or NULL */
     int64_t (*history_keep_ms)(const struct rules *rules, const struct table *table);
     struct names grant_select; /* roles that may read the tables */
+    struct slot_terms slot;    /* stored at each election */
 };
 
 /* Something that an operator asked for, kept until an agent's commit takes it. */
 struct request {
-    uint32_t table_id; /* the table to copy again */
+    uint32_t table_id; /* the table to copy again, or REQUEST_AFRESH */
+};
+
+enum {
+    REQUEST_AFRESH = 0, /* the slot was given up: forget the position, and copy every table */
 };
 
 /* A range of a copy that is loaded. Ranges are numbered from 0 in key order. */
@@ -58,6 +63,7 @@ struct inspection {
     bool running; /* an agent holds the election */
     bool paused;
     int64_t paused_us;            /* since when, by the sink's clock */
+    bool slot_given_up;           /* a REQUEST_AFRESH waits */
     struct checkpoint checkpoint; /* a table with a waiting request shows as TABLE_COPYING */
 };
 
@@ -175,6 +181,7 @@ struct sink_ops {
     const struct sink_control_ops *control; /* see control.h */
     const struct sink_erasure_ops *erasure; /* see erasure.h */
     const struct sink_witness_ops *witness; /* see witness.h */
+    const struct sink_slot_ops *slot;       /* see slot.h */
 };
 
 /* The first member of each implementation's own struct. */

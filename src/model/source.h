@@ -11,6 +11,7 @@
 #include "model/provenance.h"
 #include "model/record.h"
 #include "model/report.h"
+#include "model/slot.h"
 
 enum tls_mode {
     TLS_PREFERRED,
@@ -46,9 +47,7 @@ struct source_options {
     const char *tls_key_file;
     int64_t timeout_ms;       /* silence for this long means that the connection is dead */
     int64_t failover_wait_ms; /* for a host that lacks transactions, before that is a gap */
-    /* A paused stream gives up the log that the source keeps for it after this long or much. */
-    int64_t max_pause_ms;
-    int64_t max_pause_bytes;
+    int64_t max_pause_ms;     /* for the checks; see slot_terms */
     enum lock_mode lock;
     bool hold_on_gap;
     bool keeps_no_rows; /* so nothing can work out the cascades that the log leaves out */
@@ -180,8 +179,8 @@ struct source_ops {
     /* Whether this server's log continues from the position; ERROR_GAP if not. */
     bool (*continues)(struct source_conn *conn, const char *position, struct error *err);
 
-    /* How long this server keeps the log after a position that it continues from. See
-     * observation.h. */
+    /* How long this server keeps the log after a position that it continues from, or with
+     * slots after any. See observation.h. */
     bool (*retention)(struct source_conn *conn, const char *position, struct retention *out,
                       struct error *err);
 
@@ -203,6 +202,7 @@ struct source_ops {
                       row_consumer *consume, void *context, struct error *err);
 
     const struct source_audit_ops *audit; /* see audit.h */
+    const struct source_slot_ops *slot;   /* see slot.h; NULL for a source that has no slots */
 };
 
 /* The first member of each implementation's own struct. */

@@ -29,8 +29,7 @@ struct symptoms {
 
 struct diagnosis {
     struct arena arena;
-    /* NULL if nothing is wrong. Else the first that applies of "source", "warehouse", "gap",
-     * "failed_table", "blocked", "no_agent", "paused", "journal_full", "output" and "behind". */
+    /* NULL if nothing is wrong. Else the first that applies, of those in diagnosis_checks.c. */
     const char *check;
     const char *summary; /* one sentence, with no finding too */
     const char *detail;  /* or NULL */

@@ -5,6 +5,7 @@
 
 #include "model/show.h"
 #include "monitor/diagnosis_outputs.h"
+#include "monitor/diagnosis_slots.h"
 
 #define SOURCE "source"
 #define WAREHOUSE "warehouse"
@@ -284,7 +285,10 @@ static bool is_behind(struct inquest *q)
 const struct diagnosis_check diagnosis_checks[] = {
     {"source", false, source_fails},
     {"warehouse", false, warehouse_is_away},
+    {"slot_lost", true, diagnosis_slot_is_lost},
     {"gap", true, has_gap},
+    {"cleanup_parked", true, diagnosis_cleanup_is_parked},
+    {"slot_size", true, diagnosis_slot_is_too_large},
     {"failed_table", true, has_failed_table},
     {"blocked", false, is_blocked},
     {"warehouse", true, warehouse_fails},

@@ -16,7 +16,17 @@ bool inquest_found(struct inquest *q, const char *summary, const char *detail, c
 
 const char *inquest_deadline(struct inquest *q)
 {
-    const struct log_outlook *log = &q->symptoms->status->log;
+    const struct status *status = q->symptoms->status;
+    const struct log_outlook *log = &status->log;
+    int64_t drop_us = status_slot_drop_us(status);
+    if (drop_us)
+        return arena_printf(q->arena,
+                            " An agent drops its slot on %s, or once that holds %s of WAL.",
+                            show_time(q->arena, drop_us),
+                            show_size(q->arena, (uint64_t)status->seen.slot.max_pause_bytes));
+    if (log->state == LOG_KEPT && log->retention.slot.condition == SLOT_KEPT)
+        return arena_printf(q->arena, " Its slot holds %s of the source's WAL.",
+                            show_size(q->arena, (uint64_t)log->retention.slot.retained_bytes));
     if (log->state != LOG_KEPT || log->retention.left_ms == UNKNOWN)
         return "";
     if (log->retention.left_ms == 0)

@@ -18,7 +18,7 @@ struct inquest {
 bool inquest_found(struct inquest *q, const char *summary, const char *detail, const char *where,
                    const char *fix);
 
-/* A sentence to add to another, on when the source may purge its log; or "". */
+/* A sentence to add to another, on how long the source keeps its log; or "". */
 const char *inquest_deadline(struct inquest *q);
 const char *inquest_lag_and_deadline(struct inquest *q);
 

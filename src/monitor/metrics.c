@@ -3,6 +3,8 @@
 #include <math.h>
 #include <unistr.h>
 
+#include "base/clock.h"
+
 struct writer {
     struct buffer *out;
     const char *stream;
@@ -126,10 +128,33 @@ static void add_log(struct writer *writer, const struct status *status)
         if (status->log.state == LOG_KEPT && retention->backlog_bytes != UNKNOWN)
             backlog_bytes = (double)retention->backlog_bytes;
     }
+    int64_t drop_us = status ? status_slot_drop_us(status) : 0;
+    if (drop_us && status->log.state != LOG_GONE) {
+        int64_t left_ms = (drop_us - clock_wall_us()) / 1000;
+        left_s = left_ms > 0 ? seconds(left_ms) : 0;
+    }
     add_metric(writer, "tailrace_log_purge_seconds", left_s,
-               "Time until the source may purge binlog that the stream needs.");
+               "Time until the source may purge log that the stream needs.");
     add_metric(writer, "tailrace_log_backlog_bytes", backlog_bytes,
-               "Binlog at the source after the stream's position.");
+               "Log at the source after the stream's position.");
+}
+
+static void add_slot(struct writer *writer, const struct status *status)
+{
+    const struct slot_state *slot = status ? &status->log.retention.slot : NULL;
+    bool kept = slot && slot->condition == SLOT_KEPT;
+    add_metric(writer, "tailrace_slot_retained_bytes",
+               kept ? (double)slot->retained_bytes : (double)NAN,
+               "WAL that the source keeps for the stream's slot.");
+    add_metric(writer, "tailrace_slot_safe_bytes",
+               kept && slot->safe_bytes != UNKNOWN ? (double)slot->safe_bytes : (double)NAN,
+               "Further WAL after which the source may invalidate the slot.");
+    add_metric(writer, "tailrace_slot_max_pause_bytes",
+               kept ? (double)status->seen.slot.max_pause_bytes : (double)NAN,
+               "Its source.slot.max_pause_wal.");
+    add_metric(writer, "tailrace_parked_cleanups",
+               status ? (double)status->cleanup_count : (double)NAN,
+               "Slots of dropped streams that are yet to be removed.");
 }
 
 static void add_journal(struct writer *writer, const struct delivery *delivery)
@@ -243,6 +268,7 @@ void metrics_write(const struct figures *figures, struct buffer *out)
     add_stream(&writer, figures);
     add_agent(&writer, figures);
     add_log(&writer, figures->status);
+    add_slot(&writer, figures->status);
     const struct delivery none = {0};
     const struct delivery *delivery = figures->status ? &figures->status->delivery : &none;
     add_journal(&writer, delivery);

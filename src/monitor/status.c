@@ -1,7 +1,6 @@
 #include "monitor/status.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/mem.h"
@@ -71,28 +70,20 @@ static void judge_tables(struct status *status)
     qsort(status->tables, status->table_count, sizeof *status->tables, by_name);
 }
 
-static const char *time_text(struct arena *arena, int64_t time_us)
-{
-    time_t seconds = (time_t)(time_us / 1000000);
-    struct tm parts;
-    char text[32] = "";
-    (void)strftime(text, sizeof text, "%FT%TZ", gmtime_r(&seconds, &parts));
-    return arena_strdup(arena, text);
-}
-
 bool status_gather(struct source *source, struct sink *sink, struct sink_conn *conn,
                    const char *stream, struct status *out, struct error *err)
 {
     *out = (struct status){.state = "stopped", .lag_ms = UNKNOWN};
     out->stream = arena_strdup(&out->arena, stream);
-    if (!sink->ops->report->observe(conn, stream, &out->arena, &out->seen, err))
+    if (!sink->ops->report->observe(conn, stream, &out->arena, &out->seen, err) ||
+        !sink->ops->slot->list(conn, &out->arena, &out->cleanups, &out->cleanup_count, err))
         return false;
     const struct inspection *seen = &out->seen.inspection;
     const struct gauges *gauges = &seen->checkpoint.gauges;
     if (seen->paused || seen->running)
         out->state = seen->paused ? "paused" : "running";
     if (seen->paused)
-        out->paused_since = time_text(&out->arena, seen->paused_us);
+        out->paused_since = show_time(&out->arena, seen->paused_us);
     if (seen->checkpoint.position) {
         char *position = source->ops->describe(seen->checkpoint.position);
         out->position = arena_strdup(&out->arena, position);
@@ -133,6 +124,9 @@ static void ask_source(struct source *source, const char *position, struct stop 
     if (!source->ops->continues(conn, position, &log->error)) {
         if (log->error.kind == ERROR_GAP)
             log->state = LOG_GONE;
+        /* Only to tell what became of the slot. */
+        if (log->state == LOG_GONE && source->ops->slot)
+            (void)source->ops->retention(conn, position, &log->retention, &(struct error){0});
     } else if (source->ops->retention(conn, position, &log->retention, &log->error)) {
         log->state = LOG_KEPT;
     }
@@ -154,6 +148,34 @@ void status_ask_source(struct status *status, struct source *source, int64_t pat
         error_set(&log->error, ERROR_RETRY, "the source did not answer within %s",
                   show_duration(&status->arena, patience_ms / 1000));
     time_limit_close(&limit);
+}
+
+void status_adopt_limits(struct status *status, const struct slot_terms *terms)
+{
+    if (status->seen.inspection.running || !terms->name)
+        return;
+    status->seen.slot.max_pause_ms = terms->max_pause_ms;
+    status->seen.slot.max_pause_bytes = terms->max_pause_bytes;
+}
+
+int64_t status_slot_drop_us(const struct status *status)
+{
+    const struct inspection *seen = &status->seen.inspection;
+    if (!status->seen.slot.name || !seen->paused || seen->slot_given_up)
+        return 0;
+    return seen->paused_us + 1000 * status->seen.slot.max_pause_ms;
+}
+
+const char *status_slot_state(const struct status *status)
+{
+    static const char *const names[] = {[SLOT_UNKNOWN] = "unknown",
+                                        [SLOT_KEPT] = "kept",
+                                        [SLOT_MISSING] = "missing",
+                                        [SLOT_LOST] = "lost"};
+    const struct slot_state *slot = &status->log.retention.slot;
+    if (status->seen.inspection.slot_given_up && slot->condition != SLOT_KEPT)
+        return "dropped";
+    return names[status->log.state == LOG_UNANSWERED ? SLOT_UNKNOWN : slot->condition];
 }
 
 const char *status_breach(struct status *status, int64_t max_lag_ms)

@@ -55,6 +55,8 @@ struct status {
     struct table_status *tables; /* by name */
     size_t table_count;
     struct log_outlook log;
+    struct cleanup *cleanups; /* of all the sink's streams, newest first */
+    size_t cleanup_count;
     struct delivery delivery;
     struct observation seen; /* seen.inspection has exists, running and paused */
 };
@@ -68,6 +70,15 @@ MUST_CHECK bool status_gather(struct source *source, struct sink *sink, struct s
  * or two, so a periodic caller should ask about once a minute. */
 void status_ask_source(struct status *status, struct source *source, int64_t patience_ms,
                        struct stop *stop);
+
+/* With no agent at work, the limits on a pause are those of whoever enforces them next. */
+void status_adopt_limits(struct status *status, const struct slot_terms *terms);
+
+/* When a paused stream's slot is due to be dropped, in microseconds since 1970; else 0. */
+int64_t status_slot_drop_us(const struct status *status);
+
+/* "kept", "lost", "missing", "dropped" (for a long pause) or "unknown". */
+const char *status_slot_state(const struct status *status);
 
 /* Why the stream is not within the limit, in the status's arena; or NULL if it is. */
 const char *status_breach(struct status *status, int64_t max_lag_ms);
@@ -86,6 +97,8 @@ const char *copy_phase_name(enum copy_phase phase);
  *   agent: null or {host, pid, version, uptime_seconds},
  *   log: null or {state: "kept" | "gone" | "unknown", expires, purge_seconds, backlog_bytes,
  *                 error},
+ *   slot: null or {name, state, retained_bytes, safe_bytes, drop_at, max_pause_bytes},
+ *   parked_cleanups,
  *   journal, outputs: see delivery_add_json,
  *   tables: [{name, state, copies, error, reason, target, substitutes, replaced_nuls,
  *             replaced_dates, lag_seconds,

@@ -74,6 +74,26 @@ static json_t *log_json(const struct log_outlook *log)
     return json;
 }
 
+static json_t *slot_json(const struct status *status)
+{
+    const struct slot_terms *terms = &status->seen.slot;
+    if (!terms->name)
+        return json_null();
+    const struct slot_state *slot = &status->log.retention.slot;
+    bool kept = status->log.state != LOG_UNANSWERED && slot->condition == SLOT_KEPT;
+    int64_t drop_us = status_slot_drop_us(status);
+    struct arena arena = {0};
+    json_t *json = json_pack("{s:o, s:s, s:o, s:o, s:o, s:I}", "name", show_string(terms->name),
+                             "state", status_slot_state(status), "retained_bytes",
+                             kept ? json_integer(slot->retained_bytes) : json_null(), "safe_bytes",
+                             kept && slot->safe_bytes != UNKNOWN ? json_integer(slot->safe_bytes)
+                                                                 : json_null(),
+                             "drop_at", show_string(drop_us ? show_time(&arena, drop_us) : NULL),
+                             "max_pause_bytes", (json_int_t)terms->max_pause_bytes);
+    arena_free(&arena);
+    return json;
+}
+
 json_t *status_json(const struct status *status)
 {
     json_t *tables = mem_check(json_array());
@@ -91,6 +111,8 @@ json_t *status_json(const struct status *status)
     json_object_set_new(json, "waiting_for", show_string(status->waiting_for));
     json_object_set_new(json, "agent", agent_json(&status->seen));
     json_object_set_new(json, "log", log_json(&status->log));
+    json_object_set_new(json, "slot", slot_json(status));
+    json_object_set_new(json, "parked_cleanups", count(status->cleanup_count));
     delivery_add_json(&status->delivery, json);
     json_object_set_new(json, "tables", tables);
     return json;

@@ -1,9 +1,9 @@
-/* Acts on what `resnapshot` has asked for. */
+/* Acts on what `resnapshot`, or the limit on a pause, has asked for. */
 #pragma once
 
 #include "pipeline/session.h"
 
-/* ERROR_PAUSED if the stream is. */
+/* ERROR_PAUSED if the stream is. It commits a REQUEST_AFRESH, and fails with ERROR_GAP. */
 MUST_CHECK bool requests_take(struct session *session, struct error *err);
 
 /* At a held gap, a request is the operator's word that the missing changes will not come. Then

@@ -2,6 +2,7 @@
 
 #include "pipeline/events.h"
 #include "pipeline/news.h"
+#include "pipeline/requests.h"
 #include "pipeline/scribe.h"
 #include "pipeline/tables.h"
 
@@ -70,7 +71,8 @@ bool startup_run(struct session *session, struct history *history, struct error 
     if (loss)
         tables_lose(session, loss);
     settle_history(session, history);
-    if (session->written && !session_commit(session, err))
+    /* Before the log is opened, which would take a slot that was given up for a gap. */
+    if (!requests_take(session, err) || (session->written && !session_commit(session, err)))
         return false;
     news_tell(session);
     session->reader =

@@ -166,6 +166,12 @@ static bool retention(struct source_conn *conn, const char *from, struct retenti
     return inner_ops(conn)->retention(shaped_conn(conn)->inner, from, out, err);
 }
 
+static bool act_on_slot(struct source_conn *conn, const struct slot_claim *claim,
+                        enum slot_action action, struct slot_state *out, struct error *err)
+{
+    return inner_ops(conn)->slot->act(shaped_conn(conn)->inner, claim, action, out, err);
+}
+
 static bool copy_begin(struct source_conn *conn, struct source_log *handle, struct table_name name,
                        uint64_t epoch, struct copy *out, struct error *err)
 {
@@ -282,6 +288,11 @@ struct source *shaped_source_new(struct source *inner, const struct shape_option
         .copy_read = copy_read,
         .audit = &shaped_audit_ops,
     };
+    if (inner->ops->slot) {
+        source->slot_ops = *inner->ops->slot;
+        source->slot_ops.act = act_on_slot;
+        source->ops.slot = &source->slot_ops;
+    }
     source->base.ops = &source->ops;
     source->inner = inner;
     source->options = options;

@@ -8,6 +8,7 @@
 struct shaped_source {
     struct source base;
     struct source_ops ops;
+    struct source_slot_ops slot_ops;
     struct source *inner;
     const struct shape_options *options;
 };

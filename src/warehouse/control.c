@@ -122,6 +122,9 @@ static bool drop(struct sink_conn *conn, struct error *err)
         ("DELETE FROM _tailrace.targets WHERE stream = $1"
          " AND NOT EXISTS (SELECT FROM pg_class WHERE oid = relation)"),
         "UPDATE _tailrace.targets SET table_id = NULL WHERE stream = $1",
+        ("INSERT INTO _tailrace.cleanups (stream, slot, server, position)"
+         " SELECT stream, slot, slot_server, position FROM _tailrace.streams"
+         " WHERE stream = $1 AND slot IS NOT NULL"),
         ("WITH gone AS (DELETE FROM _tailrace.streams WHERE stream = $1 RETURNING *)"
          " INSERT INTO _tailrace.former_streams SELECT stream, version, last_id FROM gone"
          " ON CONFLICT (stream) DO UPDATE"

@@ -64,7 +64,8 @@ static bool read_gauges(struct sink_conn *conn, struct arena *arena, struct obse
     pg_send(conn->pg,
             "SELECT " AGE("fresh_at") ", " AGE("committed_at") ", " AGE("elected_at") ","
             " agent_host, agent_pid, agent_version, changes, window_ms, window_changes,"
-            " window_advance_ms, window_waited_ms, waiting_for"
+            " window_advance_ms, window_waited_ms, waiting_for,"
+            " slot, slot_server, max_pause_ms, max_pause_bytes"
             " FROM _tailrace.streams WHERE stream = $1",
             PG_PARAMS(conn_stream(conn)));
     /* clang-format on */
@@ -77,6 +78,9 @@ static bool read_gauges(struct sink_conn *conn, struct arena *arena, struct obse
     out->agent_host = arena_strdup(arena, pg_get_text(rows, 0, 3));
     out->agent_pid = pg_get_int(rows, 0, 4);
     out->agent_version = arena_strdup(arena, pg_get_text(rows, 0, 5));
+    out->slot = (struct slot_terms){arena_strdup(arena, pg_get_text(rows, 0, 12)),
+                                    arena_strdup(arena, pg_get_text(rows, 0, 13)),
+                                    pg_get_int(rows, 0, 14), pg_get_int(rows, 0, 15)};
     out->inspection.checkpoint.gauges = (struct gauges){
         .changes = (uint64_t)pg_get_int(rows, 0, 6),
         .window = {pg_get_int(rows, 0, 7), pg_get_int(rows, 0, 8), pg_get_int(rows, 0, 9),

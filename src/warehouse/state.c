@@ -14,6 +14,7 @@ static const char *const CREATE_SQL[] = {
     " position text, version bigint NOT NULL DEFAULT 0, source_us bigint NOT NULL DEFAULT 0,"
     " last_id bigint NOT NULL DEFAULT 0, prepared bytea, journal bytea, paused_at timestamptz,"
     " working boolean NOT NULL DEFAULT true,"
+    " slot text, slot_server text, max_pause_ms bigint, max_pause_bytes bigint,"
     /* For reports; see send_position. */
     " fresh_at timestamptz, committed_at timestamptz, changes bigint NOT NULL DEFAULT 0,"
     " window_ms bigint, window_changes bigint, window_advance_ms bigint, window_waited_ms bigint,"
@@ -22,6 +23,11 @@ static const char *const CREATE_SQL[] = {
 
     "CREATE TABLE _tailrace.former_streams (stream text PRIMARY KEY, version bigint NOT NULL,"
     " last_id bigint NOT NULL)",
+
+    "CREATE TABLE _tailrace.cleanups (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,"
+    " stream text NOT NULL, slot text NOT NULL, server text NOT NULL, position text,"
+    " since timestamptz NOT NULL DEFAULT now(), attempts bigint NOT NULL DEFAULT 0,"
+    " tried_at timestamptz, reason text, in_use boolean NOT NULL DEFAULT false)",
 
     "CREATE TABLE _tailrace.audit (id bigint GENERATED ALWAYS AS IDENTITY,"
     " at timestamptz NOT NULL DEFAULT clock_timestamp(), stream text, event text, source_db text,"

@@ -67,9 +67,10 @@ static bool inspect_state(struct sink_conn *conn, struct inspection *out, struct
 {
     pg_send(conn->pg,
             "SELECT position, version, source_us, last_id, journal,"
-            " (extract(epoch FROM paused_at) * 1e6)::int8"
+            " (extract(epoch FROM paused_at) * 1e6)::int8,"
+            " EXISTS (SELECT FROM _tailrace.requests WHERE stream = $1 AND table_id = $2)"
             " FROM _tailrace.streams WHERE stream = $1",
-            PG_PARAMS(conn_stream(conn)));
+            PG_PARAMS(conn_stream(conn), pg_int(REQUEST_AFRESH)));
     PGresult *rows = conn_fetch(conn, err);
     if (!rows)
         return false;
@@ -78,6 +79,7 @@ static bool inspect_state(struct sink_conn *conn, struct inspection *out, struct
         read_position(rows, &out->checkpoint);
         out->paused_us = pg_get_int(rows, 0, 5);
         out->paused = out->paused_us != 0;
+        out->slot_given_up = pg_get_int(rows, 0, 6);
     }
     PQclear(rows);
     return !out->exists || (election_is_held(conn, &out->running, err) &&
@@ -123,6 +125,16 @@ static void send_agent(struct sink_conn *conn)
                       pg_text(PACKAGE_VERSION)));
 }
 
+static void send_slot_terms(struct sink_conn *conn)
+{
+    const struct slot_terms *terms = &conn->options->slot;
+    pg_send(conn->pg,
+            "UPDATE _tailrace.streams SET slot = $2, slot_server = $3, max_pause_ms = $4,"
+            " max_pause_bytes = $5 WHERE stream = $1",
+            PG_PARAMS(conn_stream(conn), pg_text(terms->name), pg_text(terms->server),
+                      pg_int(terms->max_pause_ms), pg_int(terms->max_pause_bytes)));
+}
+
 /* Moving the sequence on shuts out any earlier writer that still believes itself elected. */
 static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct error *err)
 {
@@ -147,6 +159,7 @@ static bool take_over(struct sink_conn *conn, struct checkpoint *out, struct err
     bool ok = prepared_unpack(pg_get_bytes(rows, 0, 6), &out->prepared, err);
     PQclear(rows);
     send_agent(conn);
+    send_slot_terms(conn);
     ok = ok && read_tables(conn, false, out, err) && conn_commit(conn, err);
     choose_lock_wait(conn, out);
     return ok && (working || control_refuse_paused(err));

@@ -16,6 +16,7 @@
 #include "warehouse/publish.h"
 #include "warehouse/rights.h"
 #include "warehouse/shadow.h"
+#include "warehouse/slot.h"
 #include "warehouse/stream.h"
 #include "warehouse/verify.h"
 #include "warehouse/witness.h"
@@ -121,6 +122,7 @@ static const struct sink_ops OPS = {
     .report = &warehouse_report_ops,
     .audit = &warehouse_audit_ops,
     .control = &warehouse_control_ops,
+    .slot = &warehouse_slot_ops,
     .erasure = &warehouse_erasure_ops,
     .witness = &warehouse_witness_ops,
 };

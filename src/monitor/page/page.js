@@ -75,6 +75,13 @@ function purge(log) {
   return [duration(log.purge_seconds), backlog, soon && "warn"];
 }
 
+function held(slot) {
+  if (slot.state === "unknown") return ["unknown", slot.name];
+  if (slot.state !== "kept") return [slot.state, "every table needs a new copy", "bad"];
+  const limit = slot.safe_bytes === null ? slot.name : `${size(slot.safe_bytes)} more is safe`;
+  return [size(slot.retained_bytes), slot.drop_at ? `dropped on ${slot.drop_at}` : limit, slot.drop_at && "warn"];
+}
+
 function showFigures() {
   const { status, current, diagnosis } = data;
   const tile = (label, value, note, tone) =>
@@ -92,7 +99,7 @@ function showFigures() {
     tile("Lag", duration(status?.lag_seconds ?? null), current || !status ? "behind the source" : "at most", late && "warn"),
     tile("Changes a second", current ? rough(status.changes_per_second ?? 0) : "unknown", status && `${count(status.changes)} in all`),
     tile("Tables", status ? count(tables().length) : "unknown", states.filter(Boolean).join(", "), inState("failed").length && "bad"),
-    tile("Binlog kept for", ...purge(status?.log)),
+    status?.slot ? tile("WAL in the slot", ...held(status.slot)) : tile("Log kept for", ...purge(status?.log)),
   );
 }
 

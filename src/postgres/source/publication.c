@@ -6,8 +6,6 @@
 #include "base/mem.h"
 #include "postgres/source/publication_private.h"
 
-#define COMMENT_PREFIX "tailrace stream "
-
 enum {
     GENERATED_VERSION = 180000, /* from which generated columns can be published */
 };
@@ -31,8 +29,8 @@ bool pgs_publication_look(struct pg *pg, const char *name, const char *stream,
         out->owned = pg_get_int(rows, 0, 2);
         out->all_actions = pg_get_int(rows, 0, 3);
         out->via_root = pg_get_int(rows, 0, 4);
-        if (comment && strncmp(comment, COMMENT_PREFIX, strlen(COMMENT_PREFIX)) == 0) {
-            const char *named = comment + strlen(COMMENT_PREFIX);
+        if (comment && strncmp(comment, PGS_COMMENT_PREFIX, strlen(PGS_COMMENT_PREFIX)) == 0) {
+            const char *named = comment + strlen(PGS_COMMENT_PREFIX);
             out->ours = strcmp(named, stream) == 0;
             if (!out->ours)
                 (void)snprintf(out->other_stream, sizeof out->other_stream, "%s", named);
@@ -101,7 +99,8 @@ struct pgs_creation pgs_publication_create_sql(struct arena *arena, const char *
         arena_printf(arena, "CREATE PUBLICATION %s%s", name,
                      version >= GENERATED_VERSION ? " WITH (publish_generated_columns = stored)"
                                                   : ""),
-        arena_printf(arena, "COMMENT ON PUBLICATION %s IS '" COMMENT_PREFIX "%s'", name, stream)};
+        arena_printf(arena, "COMMENT ON PUBLICATION %s IS '" PGS_COMMENT_PREFIX "%s'", name,
+                     stream)};
 }
 
 static bool create(struct pg *pg, const char *name, const char *stream, struct error *err)

@@ -7,6 +7,9 @@
 
 #include "postgres/source/catalog.h"
 
+/* The stream's name follows it. */
+#define PGS_COMMENT_PREFIX "tailrace stream "
+
 struct pgs_publication {
     uint32_t oid;          /* 0 if it does not exist */
     bool ours;             /* its comment names this stream */

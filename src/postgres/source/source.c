@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "model/observation.h"
 #include "postgres/connect.h"
 #include "postgres/source/check.h"
 #include "postgres/source/continuity.h"
 #include "postgres/source/copy.h"
 #include "postgres/source/exported.h"
 #include "postgres/source/log.h"
+#include "postgres/source/release.h"
 #include "postgres/source/table.h"
 #include "postgres/source/verify.h"
 
@@ -18,16 +18,6 @@ static void source_free(struct source *base)
     struct pgs_source *source = (struct pgs_source *)base;
     pgs_exported_free(source->exported);
     free(source);
-}
-
-static bool retention(struct source_conn *conn, const char *position, struct retention *out,
-                      struct error *err)
-{
-    (void)conn;
-    (void)position;
-    (void)err;
-    *out = (struct retention){false, UNKNOWN, UNKNOWN, "max_slot_wal_keep_size"};
-    return true;
 }
 
 static const struct source_ops ops = {
@@ -46,11 +36,12 @@ static const struct source_ops ops = {
     .survey = pgs_survey,
     .position = pgs_position_now,
     .continues = pgs_continues,
-    .retention = retention,
+    .retention = pgs_retention,
     .copy_begin = pgs_copy_begin,
     .copy_split = pgs_copy_split,
     .copy_read = pgs_copy_read,
     .audit = &pgs_audit_ops,
+    .slot = &pgs_slot_ops,
 };
 
 /* The default leaves the choice to the URL and to libpq's variables. */
