@@ -30,8 +30,10 @@ static void add(struct aliases *aliases, const struct event *event)
     struct buffer columns = {0};
     for (size_t i = 0; was && event->origins && i < is->column_count; i++) {
         size_t origin = event->origins[i];
+        /* One that keeps its name is listed only to tell it from its namesakes in another case. */
         if (origin >= was->column_count ||
-            strcmp(was->columns[origin].name, is->columns[i].name) == 0)
+            (strcmp(was->columns[origin].name, is->columns[i].name) == 0 &&
+             schema_count_namesakes(is, is->columns[i].name) == 1))
             continue;
         struct column_rename column = {arena_strdup(arena, was->columns[origin].name),
                                        arena_strdup(arena, is->columns[i].name)};
@@ -96,6 +98,9 @@ struct table_name aliases_table(const struct aliases *aliases, struct table_name
 
 static const char *name_before(const struct rename *rename, const char *column)
 {
+    for (size_t i = 0; i < rename->column_count; i++)
+        if (strcmp(rename->columns[i].to, column) == 0)
+            return rename->columns[i].from;
     for (size_t i = 0; i < rename->column_count; i++)
         if (names_equal(rename->columns[i].to, column))
             return rename->columns[i].from;

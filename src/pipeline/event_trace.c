@@ -50,7 +50,7 @@ static bool is_the_row(const struct event_trace *trace, const struct value *row)
 {
     const struct row_match *match = &trace->match;
     for (size_t i = 0; row && i < match->count; i++)
-        if (!value_equal(&row[match->columns[i]], &match->values[i]))
+        if (!row_match_has(match, i, row[match->columns[i]]))
             return false;
     return row != NULL;
 }

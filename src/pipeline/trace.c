@@ -92,7 +92,7 @@ void trace_free(struct trace *trace)
     arena_free(&trace->arena);
 }
 
-static bool is_same(const struct row_match *match, size_t index, struct value value)
+bool row_match_has(const struct row_match *match, size_t index, struct value value)
 {
     enum type type = match->schema->columns[match->columns[index]].type;
     struct value sought = value_fold(type, match->values[index]);
@@ -106,7 +106,7 @@ static bool is_the_row(const struct trace *trace, const struct value *row)
     const struct row_match *match = &trace->match;
     for (size_t i = 0; row && i < match->count; i++) {
         const struct value *value = &row[match->columns[i]];
-        if (value->kind != VALUE_ABSENT && !is_same(match, i, *value))
+        if (value->kind != VALUE_ABSENT && !row_match_has(match, i, *value))
             return false;
     }
     return row != NULL;

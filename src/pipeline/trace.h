@@ -21,6 +21,9 @@ struct row_name {
 /* Whether the columns are the schema's key, in any order. */
 bool row_name_is_key(const struct row_name *name, const struct schema *schema);
 
+/* Whether the value is that of the match's column `index`. Equal numbers are, however spelled. */
+bool row_match_has(const struct row_match *match, size_t index, struct value value);
+
 /* A column that it gives twice, or NULL. Accepts a NULL schema. */
 const char *row_name_repeated(const struct row_name *name, const struct schema *schema);
 

@@ -148,6 +148,8 @@ static uint64_t key_bytes(const struct column *column)
     /* A unique index would take twins for one key, while one of them is still on its way out. */
     if (types_has_twins(column))
         return BTREE_ENTRY_BYTES;
+    if (column->verbatim) /* the source's own btree has held it */
+        return FIXED_KEY_BYTES;
     switch (column->type) {
     case TYPE_TEXT:
         return 4 * column->length + VARLENA_BYTES;
@@ -156,7 +158,7 @@ static uint64_t key_bytes(const struct column *column)
     case TYPE_GEOMETRY:
     case TYPE_VECTOR:
         return BTREE_ENTRY_BYTES;
-    default: /* or of no declared size, but the source's own btree has held it */
+    default:
         return FIXED_KEY_BYTES;
     }
 }
