@@ -41,15 +41,33 @@ groups:
           summary: Table {{ $labels.table }} of {{ $labels.stream }} has failed.
           description: '"tailrace status" gives the cause and the remedy.'
 
-      - alert: TailraceBinlogPurgeSoon
+      - alert: TailraceLogPurgeSoon
         expr: |
           min by (stream) (tailrace_log_purge_seconds) < 6 * 3600
             and max by (stream) (tailrace_lag_seconds) > 300
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: In {{ $value | humanizeDuration }} the source may purge binlog that {{ $labels.stream }} needs.
-          description: Raise the source's binlog retention now, or every table will be copied again.
+          summary: In {{ $value | humanizeDuration }} the source may purge log that {{ $labels.stream }} needs.
+          description: Raise the binlog's retention or source.slot.max_pause now, or every table will be copied again.
+
+      - alert: TailraceSlotLarge
+        expr: |
+          max by (stream) (tailrace_slot_retained_bytes > tailrace_slot_max_pause_bytes
+            or tailrace_slot_retained_bytes > 4 * tailrace_slot_safe_bytes)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The slot of {{ $labels.stream }} holds {{ $value | humanize1024 }}B of the source's WAL.
+          description: Run "tailrace diagnose" before the source's disk fills or the slot is lost.
+
+      - alert: TailraceCleanupParked
+        expr: max by (stream) (tailrace_parked_cleanups) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A dropped stream in the warehouse of {{ $labels.stream }} has left its slot at the source.
+          description: Run "tailrace cleanup".
 
       - alert: TailracePaused
         expr: max by (stream) (tailrace_stream_state{state="paused"}) == 1
@@ -57,7 +75,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Stream {{ $labels.stream }} has been paused for an hour.
-          description: Run "tailrace resume" before the source purges its binlog.
+          description: Run "tailrace resume" before the source gives up its log.
 
       - alert: TailraceCopyStalled
         expr: |

@@ -44,6 +44,16 @@ tests:
       - {values: 100x90, series: 'tailrace_journal_max_bytes{stream="late"}'}
       - {values: 0x90, series: 'tailrace_journal_full{stream="well"}'}
       - {values: 1x90, series: 'tailrace_journal_full{stream="held"}'}
+      - {values: 10x90, series: 'tailrace_slot_retained_bytes{stream="well"}'}
+      - {values: 90x90, series: 'tailrace_slot_retained_bytes{stream="late"}'}
+      - {values: 200x90, series: 'tailrace_slot_retained_bytes{stream="held"}'}
+      - {values: 90x90, series: 'tailrace_slot_safe_bytes{stream="well"}'}
+      - {values: 10x90, series: 'tailrace_slot_safe_bytes{stream="late"}'}
+      - {values: 100x90, series: 'tailrace_slot_max_pause_bytes{stream="well"}'}
+      - {values: 100x90, series: 'tailrace_slot_max_pause_bytes{stream="late"}'}
+      - {values: 100x90, series: 'tailrace_slot_max_pause_bytes{stream="held"}'}
+      - {values: 0 1 1 0x87, series: 'tailrace_parked_cleanups{stream="well"}'}
+      - {values: 1x90, series: 'tailrace_parked_cleanups{stream="late"}'}
     promql_expr_test:
       - eval_time: 1m
         expr: ALERTS{alertstate="firing"}
@@ -58,7 +68,10 @@ tests:
           - {value: 1, labels: '{alertname="TailraceAgentNotReady",stream="late",instance="d"}'}
           - {value: 1, labels: '{alertname="TailraceLagging",stream="late"}'}
           - {value: 1, labels: '{alertname="TailraceTableFailed",stream="late",table="a.u"}'}
-          - {value: 1, labels: '{alertname="TailraceBinlogPurgeSoon",stream="held"}'}
+          - {value: 1, labels: '{alertname="TailraceLogPurgeSoon",stream="held"}'}
+          - {value: 1, labels: '{alertname="TailraceSlotLarge",stream="late"}'}
+          - {value: 1, labels: '{alertname="TailraceSlotLarge",stream="held"}'}
+          - {value: 1, labels: '{alertname="TailraceCleanupParked",stream="late"}'}
           - {value: 1, labels: '{alertname="TailracePaused",stream="held"}'}
           - {value: 1, labels: '{alertname="TailraceCopyStalled",stream="late"}'}
           - {value: 1, labels: '{alertname="TailraceCopyRepeating",stream="late",table="a.v"}'}
