@@ -44,7 +44,7 @@ static const char TREE[] =
     "  )::int8) % 4294967295 FROM pub) AS membership FROM below),";
 
 /* `peeled` looks through domains, and through one array. `reached` has every type that a column's
- * text depends on. */
+ * text depends on. A generated column that the log leaves out depends on its functions too. */
 static const char TYPES[] =
     " peeled (attnum, depth, oid, typmod, is_array) AS ("
     "  SELECT attnum, 0, atttypid, atttypmod, false FROM col"
@@ -63,7 +63,13 @@ static const char TYPES[] =
     "   SELECT concat(e.oid, ' ', enumlabel) FROM pg_enum e WHERE enumtypid = y.oid"
     "   UNION ALL SELECT string_agg(concat_ws(' ', attrelid, a.attnum, atttypid), ' '"
     "    ORDER BY a.attnum) FROM pg_attribute a WHERE attrelid = typrelid AND a.attnum > 0"
-    "  ) AS traits (words) WHERE words IS NOT NULL),";
+    "  ) AS traits (words) WHERE words IS NOT NULL"
+    "  UNION ALL SELECT attnum, hashtextextended(concat(f.oid, ' ', f.xmin), 0)"
+    "  FROM col JOIN pg_attrdef a ON adrelid = attrelid AND adnum = attnum"
+    "  JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = a.oid"
+    "  JOIN pg_proc f ON refclassid = 'pg_proc'::regclass AND refobjid = f.oid"
+    "  WHERE attgenerated <> '' AND NOT coalesce((SELECT generates FROM pub),"
+    "   current_setting('server_version_num')::int >= 180000)),";
 
 static const char COLUMNS[] =
     " columns AS (SELECT c.attnum, attname AS name, required, attgenerated::text AS generated,"

@@ -52,7 +52,10 @@ static const char *judge_column(const struct pgs_table *was, const struct pgs_ta
     if ((from->type_oid != to->type_oid || from->typmod != to->typmod) &&
         !pgs_widens(&was->schema->columns[origin], &now->schema->columns[at]))
         return "a column's type was changed";
-    return pgs_column_reads_alike(from, to) ? NULL : "an enum or composite type of it was changed";
+    if (pgs_column_reads_alike(from, to))
+        return NULL;
+    return to->logged ? "an enum or composite type of it was changed"
+                      : "a function or type of a generated column was changed";
 }
 
 /* ALTER TYPE makes the column's default anew, which clearing its missing value does not. */

@@ -8,7 +8,9 @@
 #define USER_RELATION "c.oid >= 16384 AND c.relpersistence <> 't'"
 #define COLUMNS_OF_C \
     "(SELECT sum(" XMIN ") FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0)"
-#define SUM_OF(catalog) "(SELECT sum(" XMIN ") FROM " catalog ")"
+#define FUNCTIONS_OF_EXPRESSIONS                                                \
+    "(SELECT sum(f." XMIN ") FROM pg_depend JOIN pg_proc f ON f.oid = refobjid" \
+    " WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_proc'::regclass)"
 
 static const char FINGERPRINT_SQL[] =
     "SELECT hashtextextended(concat_ws(',',"
@@ -16,12 +18,10 @@ static const char FINGERPRINT_SQL[] =
     "    (SELECT sum(" XMIN " + indisvalid::int) FROM pg_index WHERE indrelid = c.oid),"
     "    (SELECT sum(" XMIN ") FROM pg_attrdef WHERE adrelid = c.oid)), 0))"
     "  FROM pg_class c WHERE " USER_RELATION " AND c.relkind IN ('r', 'p', 'f', 'c')),"
-    " " SUM_OF("pg_namespace") ", " SUM_OF("pg_inherits") ", " SUM_OF(
-        "pg_enum") ","
-                   " " SUM_OF("pg_publication") ", " SUM_OF(
-                       "pg_publication_rel") ","
-                                             " " SUM_OF("pg_publication_namespace") "), 0) WHERE "
-                                                                                    "$1::int8 = 0";
+    " (SELECT sum(" XMIN ") FROM pg_namespace), (SELECT sum(" XMIN ") FROM pg_inherits),"
+    " (SELECT sum(" XMIN ") FROM pg_enum), " FUNCTIONS_OF_EXPRESSIONS ","
+    " (SELECT sum(" XMIN ") FROM pg_publication), (SELECT sum(" XMIN ") FROM pg_publication_rel),"
+    " (SELECT sum(" XMIN ") FROM pg_publication_namespace)), 0) WHERE $1::int8 = 0";
 
 /* Columns: oid, parent, schema, name, whether it takes spelling out, and for LIST_SQL a stamp. */
 #define LIST_COLUMNS                                                                        \
@@ -39,44 +39,23 @@ static const char FINGERPRINT_SQL[] =
 
 static const char NAMES_SQL[] = LIST_COLUMNS ", 0" LIST_FROM;
 
-/* `shared` is what any table may depend on: the publication, enums, and row types in use. */
+/* `shared` is what any table may depend on: the publication, enums, functions, and row types in
+ * use. */
 static const char LIST_SQL[] =
-    "WITH pub AS (SELECT oid, xmin AS version FROM pg_publication WHERE "
-    "pubname = $1),"
-    " shared AS MATERIALIZED (SELECT concat_ws(',', (SELECT version "
-    "FROM pub),"
-    "  " SUM_OF(
-        "pg_publication_namespace WHERE pnpubid = (SELECT oid "
-        "FROM pub)") ","
-                     "  " SUM_OF("pg_enum") ","
-                                            "  (SELECT sum(" COLUMNS_OF_C ") FROM pg_class c JOIN "
-                                            "pg_type t ON t.oid = "
-                                            "c.reltype"
-                                            "   WHERE " USER_RELATION " AND EXISTS (SELECT FROM "
-                                            "pg_depend"
-                                            "    WHERE refclassid = "
-                                            "'pg_type'::regclass AND "
-                                            "refobjid IN (t.oid, "
-                                            "t.typarray)"
-                                            "    AND deptype = 'n'))) "
-                                            "AS stamp) " LIST_COLUMNS ","
-                                            " hashtextextended(concat_"
-                                            "ws(',', (SELECT stamp FROM "
-                                            "shared), c.oid, c.xmin, "
-                                            "c.relfilenode,"
-                                            "  n.nspname, "
-                                            "i.xmin, " COLUMNS_OF_C ","
-                                            "  (SELECT sum(" XMIN " + indisvalid::int) FROM "
-                                            "pg_index WHERE indrelid = "
-                                            "c.oid),"
-                                            "  (SELECT sum(" XMIN ") FROM pg_attrdef WHERE "
-                                            "adrelid = c.oid),"
-                                            "  (SELECT oid FROM "
-                                            "pg_publication_rel WHERE "
-                                            "prrelid = c.oid"
-                                            "   AND prpubid = (SELECT "
-                                            "oid FROM pub))), "
-                                            "0)" LIST_FROM;
+    "WITH pub AS (SELECT oid, xmin AS version FROM pg_publication WHERE pubname = $1),"
+    " shared AS MATERIALIZED (SELECT concat_ws(',', (SELECT version FROM pub),"
+    "  (SELECT sum(" XMIN ") FROM pg_publication_namespace WHERE pnpubid = (SELECT oid FROM pub)),"
+    "  (SELECT sum(" XMIN ") FROM pg_enum), " FUNCTIONS_OF_EXPRESSIONS ","
+    "  (SELECT sum(" COLUMNS_OF_C ") FROM pg_class c JOIN pg_type t ON t.oid = c.reltype"
+    "   WHERE " USER_RELATION " AND EXISTS (SELECT FROM pg_depend"
+    "    WHERE refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray)"
+    "    AND deptype = 'n'))) AS stamp) " LIST_COLUMNS ","
+    " hashtextextended(concat_ws(',', (SELECT stamp FROM shared), c.oid, c.xmin, c.relfilenode,"
+    "  n.nspname, i.xmin, " COLUMNS_OF_C ","
+    "  (SELECT sum(" XMIN " + indisvalid::int) FROM pg_index WHERE indrelid = c.oid),"
+    "  (SELECT sum(" XMIN ") FROM pg_attrdef WHERE adrelid = c.oid),"
+    "  (SELECT oid FROM pg_publication_rel WHERE prrelid = c.oid"
+    "   AND prpubid = (SELECT oid FROM pub))), 0)" LIST_FROM;
 
 bool pgs_catalog_fingerprint(struct pg *pg, uint64_t *out, struct error *err)
 {

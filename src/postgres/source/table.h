@@ -25,7 +25,8 @@ struct pgs_column {
     bool logged;               /* false for a generated column that the log leaves out */
     bool is_virtual;
     uint32_t default_oid; /* of its pg_attrdef row, or 0 */
-    /* Sorted hashes of the enum labels and composite layouts that its text depends on. */
+    /* Sorted hashes of the enum labels, composite layouts and functions that its text depends on.
+     */
     uint64_t *traits;
     size_t trait_count;
     uint64_t *labels; /* of an enum or an array of one, by pgs_label_hash */

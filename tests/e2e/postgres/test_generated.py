@@ -1,5 +1,6 @@
 """Generated columns. Before version 18 the log has none, and it never has a virtual one."""
 
+import signal
 from contextlib import closing
 
 import pytest
@@ -138,7 +139,8 @@ def test_changed_definitions_are_never_applied_to_older_rows(source, agent):
         changes["new_expression"] = "ALTER TABLE @ ALTER g SET EXPRESSION AS (n * 7)"
     kinds = ["STORED", "VIRTUAL"] if source.version >= (18, 0) else ["STORED"]
     tables = {f"app.{name}_{kind}": change for name, change in changes.items() for kind in kinds}
-    tables.pop("app.dropped_expression_VIRTUAL", None)
+    for refused in "app.dropped_expression_VIRTUAL", "app.new_expression_VIRTUAL":
+        tables.pop(refused, None)
     for table in tables:
         source.sql(
             f"CREATE TABLE {table} (id int PRIMARY KEY, k int DEFAULT 1, n int DEFAULT 20,"
@@ -151,6 +153,27 @@ def test_changed_definitions_are_never_applied_to_older_rows(source, agent):
         source.sql(f"{insert} (2, 2)", change.replace("@", table), f"{insert} (3, 3)")
     agent.catch_up()
     require_equal(source, agent)
+
+
+@pytest.mark.long
+def test_a_replaced_function_is_never_applied_to_older_rows(source, agent):
+    function = "CREATE OR REPLACE FUNCTION app.f(int) RETURNS int IMMUTABLE RETURN $1 + {}".format
+    source.sql(
+        function(1),
+        "CREATE TABLE app.t (n int PRIMARY KEY, g int GENERATED ALWAYS AS (app.f(n)) STORED)",
+    )
+    agent.catch_up()
+    source.sql("INSERT INTO app.t VALUES (1)", function(2), "INSERT INTO app.t VALUES (2)")
+    agent.start()
+    agent.wait()
+    require_equal(source, agent)
+
+    agent.require_alive().send_signal(signal.SIGSTOP)
+    source.sql("INSERT INTO app.t VALUES (3)", function(3))
+    agent.require_alive().send_signal(signal.SIGCONT)
+    agent.wait()
+    require_equal(source, agent)
+    assert copies(agent) == {"app.t": 1 if source.version >= (18, 0) else 3}
 
 
 @pytest.mark.long
