@@ -60,7 +60,10 @@ struct survey {
     const char *position;
     struct table_name *tables;
     size_t table_count;
-    bool moved;             /* from a log: it is on another server than before */
+    bool moved; /* from a log: it is on another server than before */
+    /* From a log: what the old server had beyond the last commit may be lost, and positions do not
+     * tell. */
+    bool forked;
     int64_t clock_ahead_us; /* from a log: of the source's clock over this host's */
 };
 
@@ -179,6 +182,12 @@ struct source_ops {
     /* Whether this server's log continues from the position; ERROR_GAP if not. */
     bool (*continues)(struct source_conn *conn, const char *position, struct error *err);
 
+    /* Whether the log is known to hold no change of the stream's rows from the one position to the
+     * other. Only while no agent reads it; ERROR_BUSY, with the connection still good, if a later
+     * try may tell. NULL for a source whose position stands still while nobody writes. */
+    bool (*quiet)(struct source_conn *conn, const char *from, const char *to, bool *out,
+                  struct error *err);
+
     /* How long this server keeps the log after a position that it continues from, or with
      * slots after any. See observation.h. */
     bool (*retention)(struct source_conn *conn, const char *position, struct retention *out,
@@ -187,7 +196,8 @@ struct source_ops {
     /* Fixes a copy's schema and start, and has the log follow the table under `epoch` from there
      * on. Fills all of `out` but `version`, and `end` only with one_view. With one_view, the
      * next call must be a copy_read of the whole table. Fails with ERROR_MISSING, ERROR_TABLE,
-     * or ERROR_BUSY or ERROR_STALE when a later try may work. */
+     * or ERROR_BUSY or ERROR_STALE when a later try may work. If `out` comes with one_view set,
+     * changes keep spoiling the table's copies in ranges, and the source may read it in one. */
     bool (*copy_begin)(struct source_conn *conn, struct source_log *log, struct table_name name,
                        uint64_t epoch, struct copy *out, struct error *err);
 

@@ -160,6 +160,12 @@ static bool continues(struct source_conn *conn, const char *from, struct error *
     return inner_ops(conn)->continues(shaped_conn(conn)->inner, from, err);
 }
 
+static bool quiet(struct source_conn *conn, const char *from, const char *to, bool *out,
+                  struct error *err)
+{
+    return inner_ops(conn)->quiet(shaped_conn(conn)->inner, from, to, out, err);
+}
+
 static bool retention(struct source_conn *conn, const char *from, struct retention *out,
                       struct error *err)
 {
@@ -282,6 +288,7 @@ struct source *shaped_source_new(struct source *inner, const struct shape_option
         .survey = survey,
         .position = position,
         .continues = continues,
+        .quiet = inner->ops->quiet ? quiet : NULL,
         .retention = retention,
         .copy_begin = copy_begin,
         .copy_split = copy_split,

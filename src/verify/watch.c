@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/mem.h"
 
 enum {
     FIRST_POLL_MS = 10,
@@ -29,6 +30,7 @@ void watch_disconnect(struct watch *watch)
     watch->source = NULL;
     watch->sink = NULL;
     watch->continuous = false;
+    mem_replace(&watch->quiet_until, NULL);
 }
 
 bool watch_look(struct watch *watch, struct error *err)
@@ -38,8 +40,10 @@ bool watch_look(struct watch *watch, struct error *err)
         return false;
     const char *before = watch->seen.checkpoint.position;
     const char *after = now.checkpoint.position;
-    if (before && after && strcmp(before, after) != 0)
+    if (before && after && strcmp(before, after) != 0) {
         watch->moved_ms = 0;
+        watch->stirred = false;
+    }
     checkpoint_free(&watch->seen.checkpoint);
     watch->seen = now;
     return true;
@@ -85,11 +89,31 @@ static bool check_continuous(struct watch *watch, struct error *err)
     return error_hint(err, "Verify again once \"tailrace run\" has copied the tables anew.");
 }
 
+/* Whether the sink has all that `goal` covers, even if no agent is there to move the checkpoint. */
+static bool has_reached(struct watch *watch, const char *goal, bool *out, struct error *err)
+{
+    const struct source_ops *ops = watch->options->source->ops;
+    const char *position = watch->seen.checkpoint.position;
+    *out = position && (ops->covers(position, goal) ||
+                        (watch->quiet_until && ops->covers(watch->quiet_until, goal)));
+    if (*out || !position || !ops->quiet || watch->stirred ||
+        (watch->seen.running && !watch->seen.paused))
+        return true;
+    if (!ops->quiet(watch->source, position, goal, out, err))
+        return err->kind == ERROR_BUSY;
+    watch->stirred = !*out;
+    if (*out)
+        mem_replace(&watch->quiet_until, goal);
+    return true;
+}
+
 static bool await_position(struct watch *watch, const char *goal, struct error *err)
 {
     for (int64_t started_ms = clock_monotonic_ms(); watch_look(watch, err);) {
-        const char *position = watch->seen.checkpoint.position;
-        if (position && watch->options->source->ops->covers(position, goal)) {
+        bool reached = false;
+        if (!has_reached(watch, goal, &reached, err))
+            break;
+        if (reached) {
             watch->moved_ms = 0;
             return check_continuous(watch, err);
         }

@@ -12,6 +12,10 @@ struct watch {
     struct inspection seen; /* at the last look */
     int64_t moved_ms;       /* since when the checkpoint has stood short of a goal, or 0 */
     bool continuous;        /* the source's log is known to continue from the checkpoint */
+    /* With no agent at work: how far the log after the checkpoint is known to hold nothing, or
+     * that it holds something. */
+    char *quiet_until;
+    bool stirred;
 };
 
 /* Does nothing while it is connected. */

@@ -9,8 +9,9 @@ struct pgs_copier {
     struct pgs_sentry sentry;
     struct pgs_snapshot snapshot; /* the slot's, while it is `borrowed` */
     bool borrowed;
-    struct pgs_scan *scan; /* of the table that was copied last, or NULL */
-    bool in_view;          /* copy_begin has left a view of it open for copy_read */
+    struct pgs_scan *scan;    /* of the table that was copied last, or NULL */
+    struct pgs_position seen; /* covers all that its last view showed */
+    bool in_view;             /* copy_begin has left a view of it open for copy_read */
 };
 
 /* The connection's own, which the first call makes. */

@@ -151,8 +151,9 @@ bool pgs_copy_begin(struct source_conn *conn, struct source_log *log, struct tab
     bool ok = pgs_log_propose(log, table->schema, epoch, err) && fix_start(&begin, err) &&
               pgs_scan_survey(copier->scan, conn, err);
     copier->in_view = ok && begin.one_view;
+    copier->seen = begin.end;
     if (!copier->in_view) {
-        ok = pgs_view_close(conn, ok, err);
+        ok = pgs_view_close(conn, ok, err) && pgs_writers_await_flush(conn, begin.start.lsn, err);
         pgs_copier_give_back(copier);
     }
     if (ok)

@@ -6,6 +6,7 @@
 #include "postgres/source/copier.h"
 #include "postgres/source/copy.h"
 #include "postgres/source/scan.h"
+#include "postgres/source/writers.h"
 
 enum {
     MAX_RANGE_ROWS = 1000000,
@@ -22,10 +23,11 @@ static bool open_view(struct source_conn *conn, const struct pgs_position *start
         exported->lsn == start->lsn &&
         !pgs_view_open_past(conn, table, copier->snapshot.name, &opened, err))
         return false;
+    copier->seen = *start;
     if (opened)
         return true;
     pgs_copier_give_back(copier);
-    return pgs_view_open(conn, table, NULL, err);
+    return pgs_view_open(conn, table, &copier->seen, err);
 }
 
 /* Opens a view of a copy that any connection, of any run, has begun. */
@@ -128,5 +130,5 @@ bool pgs_copy_read(struct source_conn *conn, const struct copy *copy, struct key
         return error_set(err, ERROR_STALE, "the view in which the copy began is gone");
     bool ok =
         (copy->one_view || join(conn, copy, err)) && read_rows(conn, range, consume, context, err);
-    return leave(conn, ok, err);
+    return leave(conn, ok, err) && pgs_writers_await_flush(conn, copier->seen.lsn, err);
 }

@@ -36,6 +36,7 @@ static const struct source_ops ops = {
     .survey = pgs_survey,
     .position = pgs_position_now,
     .continues = pgs_continues,
+    .quiet = pgs_quiet,
     .retention = pgs_retention,
     .copy_begin = pgs_copy_begin,
     .copy_split = pgs_copy_split,

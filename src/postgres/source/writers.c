@@ -43,6 +43,12 @@ static bool hint_at(int64_t pid, struct error *err)
                       (intmax_t)pid);
 }
 
+static void pause_after(struct source_conn *conn, int64_t waited_ms)
+{
+    int64_t pause_ms = FIRST_POLL_MS + waited_ms / 4;
+    stop_sleep(conn->stop, pause_ms < MAX_POLL_MS ? pause_ms : MAX_POLL_MS);
+}
+
 static bool await_ends(struct source_conn *conn, const char *xids, int64_t patience_ms,
                        struct error *err)
 {
@@ -61,8 +67,7 @@ static bool await_ends(struct source_conn *conn, const char *xids, int64_t patie
             error_set(err, ERROR_BUSY, "a transaction that has written to the table is still open");
             return hint_at(pid, err);
         }
-        int64_t pause_ms = FIRST_POLL_MS + waited_ms / 4;
-        stop_sleep(conn->stop, pause_ms < MAX_POLL_MS ? pause_ms : MAX_POLL_MS);
+        pause_after(conn, waited_ms);
     }
 }
 
@@ -98,4 +103,27 @@ bool pgs_writers_await_lull(struct source_conn *conn, uint32_t oid, struct error
     }
     PQclear(rows);
     return !held;
+}
+
+/* The empty commit has the server flush WAL that ends in no commit, as in pgs_head. */
+bool pgs_writers_await_flush(struct source_conn *conn, uint64_t lsn, struct error *err)
+{
+    int64_t started_ms = clock_monotonic_ms();
+    for (bool first = true;; first = false) {
+        pg_send(conn->pg,
+                "SELECT flushed, CASE WHEN $2 = 1 AND flushed < $1::text::pg_lsn"
+                " THEN pg_current_xact_id() END FROM pg_current_wal_flush_lsn() AS flushed",
+                PG_PARAMS(pg_text(pgs_lsn_text(lsn).text), pg_int(first)));
+        PGresult *rows = pg_fetch(conn->pg, err);
+        if (!rows)
+            return false;
+        bool flushed = (uint64_t)pg_get_int(rows, 0, 0) >= lsn;
+        PQclear(rows);
+        if (flushed)
+            return true;
+        int64_t waited_ms = clock_monotonic_ms() - started_ms;
+        if (waited_ms >= conn->source->options->timeout_ms)
+            return error_set(err, ERROR_RETRY, "the source does not flush its WAL");
+        pause_after(conn, waited_ms);
+    }
 }

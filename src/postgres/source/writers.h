@@ -11,3 +11,7 @@ MUST_CHECK bool pgs_writers_outwait(struct source_conn *conn, uint32_t oid, stru
 /* The same, and then ERROR_BUSY if maintenance holds the table. A request to lock writers out would
  * wait for any of them, and hold up new writers meanwhile. */
 MUST_CHECK bool pgs_writers_await_lull(struct source_conn *conn, uint32_t oid, struct error *err);
+
+/* Returns once the WAL is on disk up to `lsn`. Readers see a commit made with synchronous_commit
+ * off before that, and a crash takes it back. Outside a transaction. */
+MUST_CHECK bool pgs_writers_await_flush(struct source_conn *conn, uint64_t lsn, struct error *err);
