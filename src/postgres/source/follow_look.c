@@ -57,8 +57,12 @@ static bool look_at(struct pgs_follow *follow, struct pgs_tracked *tracked, stru
     tracked->unlooked = tracked->sight.taken = false;
     tracked->pending = has_moved(tracked, entry) || tracked->ahead || tracked->gone ||
                        (changed && !tracked->epoch && tracked->wanted);
-    if (entry && !tracked->pending)
-        tracked->stamp = entry->stamp;
+    if (!entry || tracked->pending)
+        return true;
+    /* It looks as it did, but a new copy may have missed it while it had another name. */
+    if (changed && tracked->epoch && tracked->stamp)
+        pgs_notice_touch(follow, entry->name);
+    tracked->stamp = entry->stamp;
     return true;
 }
 
