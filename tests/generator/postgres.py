@@ -60,7 +60,7 @@ SHAPES = {
 class Workload:
     """Makes its tables in the schema `app`. Each step has a session of its own."""
 
-    def __init__(self, source: PgSource, seed: int) -> None:
+    def __init__(self, source: PgSource, seed: int | str) -> None:
         self.script: list[str] = []
         self._source, self._dice = source, random.Random(seed)
         self._numbers = itertools.count(1)
@@ -75,12 +75,14 @@ class Workload:
     def step(self, copying: bool = True) -> None:
         """`copying` allows DDL that the log cannot follow."""
         table, roll = self._dice.choice(list(self._extras)), self._dice.random()
-        if roll < 0.85:
+        if roll < 0.8:
             self.transact()
-        elif roll < 0.95 or not copying:
+        elif roll < 0.9 or not copying:
             self._alter(table)
-        else:
+        elif roll < 0.95:
             self._rewrite(table)
+        else:
+            self._rearrange(table)
 
     def _run(self, *statements: str) -> None:
         with closing(self._source.connect()) as session, session.cursor() as cursor:
@@ -186,3 +188,32 @@ class Workload:
             self._run(f"{alter} ADD {new} float8 DEFAULT random()")
         else:
             self._create(table.removeprefix("app."))
+
+    def _rearrange(self, table: str) -> None:
+        """Each leaves the catalog much as it was."""
+        dice, alter, name = self._dice, f"ALTER TABLE {table}", table.removeprefix("app.")
+        change = self._change(table)
+        choices = [
+            [
+                f"{alter} SET SCHEMA public",
+                change.replace(table, f"public.{name}"),
+                f"ALTER TABLE public.{name} SET SCHEMA app",
+            ],
+            [
+                f"ALTER TYPE app.mood RENAME VALUE '{old}' TO '{new}'"
+                for old, new in (("sad", "spare"), ("fine", "sad"), ("spare", "fine"))
+            ],
+        ]
+        if name == "parted":
+            detach = f"{alter} DETACH PARTITION {table}_high"
+            attach = PARTITIONS[-1].replace("@t", table)
+            choices += [
+                [detach, f"UPDATE {table}_high SET n = n + 1", attach],
+                [f"TRUNCATE {table}_low"],
+            ]
+        if name in ("keyed", "computed"):
+            choices += [
+                [f"{alter} REPLICA IDENTITY FULL", change, f"{alter} REPLICA IDENTITY DEFAULT"]
+            ]
+        statements = [self._change(table), *dice.choice(choices), self._change(table)]
+        self._run(*(["BEGIN", *statements, "COMMIT"] if dice.random() < 0.5 else statements))
