@@ -62,8 +62,10 @@ const struct command check_server_command = {
     .summary = "test the servers, and say how to fix what is wrong",
     .description = "Tests the source, and the warehouse if one is given. Each failure or warning\n"
                    "comes with the SQL or setting that fixes it. Exits 3 if a check fails.\n",
-    .examples = "  tailrace check-my-server --source mysql://cdc:secret@db1 --tables 'shop.*'\n"
-                "  tailrace check-my-server -c tailrace.conf --json\n",
+    .examples =
+        "  tailrace check-my-server --source mysql://cdc:secret@db1 --tables 'shop.*'\n"
+        "  tailrace check-my-server --source postgresql://cdc@db1/shop --tables 'public.*'\n"
+        "  tailrace check-my-server -c tailrace.conf --json\n",
     .required = PART_SOURCE,
     .optional = PART_WAREHOUSE | PART_TABLES | PART_OUTPUTS,
     .run = check_server,

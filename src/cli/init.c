@@ -59,7 +59,8 @@ const struct command init_command = {
     .description = "Writes a commented settings file, tailrace.conf unless another is named, with\n"
                    "the values of any flags filled in. It never overwrites a file.\n",
     .examples = "  tailrace init\n"
-                "  tailrace init shop.conf --source mysql://cdc@db1 --tables 'shop.*'\n",
+                "  tailrace init shop.conf --source mysql://cdc@db1 --tables 'shop.*'\n"
+                "  tailrace init --source postgresql://cdc@db1/shop --tables 'public.*'\n",
     .writes_file = true,
     .run = init,
 };

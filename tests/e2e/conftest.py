@@ -1,6 +1,8 @@
 """Fixtures for the end-to-end tests. doc/development.md shows how to use them."""
 
+import subprocess
 from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -127,3 +129,25 @@ def new_agent(lab: Lab, source: MySQL) -> Callable[..., Agent]:
 def agent(new_agent: Callable[..., Agent]) -> Agent:
     """A stream of `app.*` from `source`, not yet started."""
     return new_agent()
+
+
+@pytest.fixture(scope="session")
+def certs(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Two authorities, and the first one's certificates for `localhost` and for a client.
+
+    The stranger has the client's name from the other authority.
+    """
+    home = tmp_path_factory.mktemp("certs")
+
+    def make(name: str, subject: str, *more: str) -> None:
+        command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
+        command += ["-subj", f"/CN={subject}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
+        subprocess.run([*command, *more], cwd=home, check=True, capture_output=True)
+
+    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
+    make("ca", "Right authority")
+    make("other", "Wrong authority")
+    make("server", "localhost", *signed, "-addext", "subjectAltName=DNS:localhost")
+    make("client", "cdc", *signed)
+    make("stranger", "cdc", *(word.replace("ca.", "other.") for word in signed))
+    return home

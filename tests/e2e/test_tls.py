@@ -2,35 +2,12 @@
 
 import re
 import shutil
-import subprocess
 
 import pytest
 
 from lab import Agent, Lab, require_equal
 from lab.findings import Findings
 from lab.postgres import OWNER
-
-
-@pytest.fixture(scope="module")
-def certs(tmp_path_factory):
-    """Two authorities, and the first one's certificates for `localhost` and for a client.
-
-    The stranger has the client's name from the other authority.
-    """
-    home = tmp_path_factory.mktemp("certs")
-
-    def make(name, subject, *more):
-        command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
-        command += ["-subj", f"/CN={subject}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        subprocess.run([*command, *more], cwd=home, check=True, capture_output=True)
-
-    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    make("ca", "Right authority")
-    make("other", "Wrong authority")
-    make("server", "localhost", *signed, "-addext", "subjectAltName=DNS:localhost")
-    make("client", "cdc", *signed)
-    make("stranger", "cdc", *(word.replace("ca.", "other.") for word in signed))
-    return home
 
 
 @pytest.fixture(scope="module")

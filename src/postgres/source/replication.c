@@ -46,6 +46,8 @@ bool pgs_replication_fail(const struct pgs_replication *replication, PGresult *r
         pg_failure_of_statement(result, 0, err);
     if (has_state(result, "53400"))
         error_hint(err, "Drop a slot that is not needed, or raise max_replication_slots.");
+    if (has_state(result, "53100"))
+        error_hint(err, "Make room on the source's disk, where it holds large transactions.");
     if (has_state(result, "55006"))
         err->kind = ERROR_RETRY;
     if (replication->reporting && is_lasting(result, err)) {

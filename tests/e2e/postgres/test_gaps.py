@@ -216,6 +216,8 @@ def test_a_synchronized_slot_survives_a_failover(new_source, new_agent):
     primary.sql(TABLE)
     make_standby(primary, standby)
     primary.sql("SELECT pg_create_physical_replication_slot('standby')")
+    standby.sql("ALTER SYSTEM SET sync_replication_slots = on")
+    standby.restart()
     agent = new_agent(source=primary.url.replace("@", f"@127.0.0.1:{standby.port},"))
     agent.start()
     write(primary, 1)
@@ -223,9 +225,8 @@ def test_a_synchronized_slot_survives_a_failover(new_source, new_agent):
 
     def unsynchronized():
         primary.sql("SELECT pg_log_standby_snapshot()")
-        await_replay(primary, standby)
-        standby.sql("SELECT pg_sync_replication_slots()")
-        return not standby.sql("SELECT FROM pg_replication_slots WHERE synced AND NOT temporary")
+        slots = standby.sql("SELECT synced, temporary FROM pg_replication_slots")
+        return slots != [(True, False)] and standby.log.read_text()[-1000:]
 
     until(unsynchronized)
     write(primary, 2)

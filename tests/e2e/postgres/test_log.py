@@ -1,5 +1,6 @@
 """Reading the slot, and what the slot is told."""
 
+import shutil
 import signal
 import time
 from contextlib import closing
@@ -251,3 +252,32 @@ def test_cut_and_silent_connections(source, new_agent):
         write(source, -1)
         agent.wait()
         require_copies(source, agent, 1)
+
+
+@pytest.mark.long
+def test_tls_settings_hold_for_every_connection(new_source, new_agent, certs):
+    source = new_source()
+    source.sql(TABLE)
+    write(source, 1)
+    owner = source.home.stat()
+    for ours, theirs in ("ca.pem", "ca.pem"), ("server.pem", "server.crt"), ("server.key",) * 2:
+        shutil.chown(shutil.copy(certs / ours, source.home / theirs), owner.st_uid)
+    (source.home / "postgresql.auto.conf").write_text("ssl = on\nssl_ca_file = 'ca.pem'\n")
+    (source.home / "pg_hba.conf").write_text(
+        "local all all trust\nhostssl all all 127.0.0.1/32 cert\n"
+    )
+    source.restart()
+
+    def agent(ca):
+        files = f'ca_file = "{certs}/{ca}.pem"; cert_file = "{certs}/client.pem";'
+        files += f' key_file = "{certs}/client.key";'
+        url = f"{source.url}?sslmode=disable"
+        return new_agent(source=url, source_settings=f"tls = {{ {files} }};")
+
+    assert "certificate verify failed" in agent("other").call("check-my-server", expect=3)
+    right = agent("ca")
+    right.start()
+    right.wait()
+    source.sql("INSERT INTO app.t SELECT g, 'v' FROM generate_series(2, 5000) g")
+    right.wait()
+    require_copies(source, right, 1)
