@@ -172,10 +172,10 @@ static bool solve(struct puzzle *puzzle, uint32_t xid)
         named += read_as(puzzle, added, true) > 0;
         most = added;
     }
-    /* A column that came and went may pass for a new one. */
+    /* A column that came and went may pass for another. */
     bool fleeting =
         puzzle->now->last_attnum - puzzle->was->last_attnum > (int32_t)puzzle->added_count;
-    if (readings > 1 || (fleeting && most))
+    if (readings > 1 || fleeting)
         return named == 1 && added_before(puzzle, most, xid) && read_as(puzzle, most, true) == 1;
     return readings && (read_as(puzzle, most, false) == 1 || read_as(puzzle, most, true) == 1);
 }

@@ -93,17 +93,23 @@ static struct table_name name_in(const struct pgs_relation *relation)
     return (struct table_name){relation->message.schema, relation->message.name};
 }
 
-/* Any other rename is left to the next look, which sees all the names at once. */
-static struct table_name choose_name(const struct pgs_follow *follow,
-                                     const struct pgs_relation *relation)
+/* Any other rename, such as half of a swap, is left to the next look, which sees all the names. */
+static bool choose_name(struct pgs_follow *follow, const struct pgs_relation *relation,
+                        struct table_name *out, struct error *err)
 {
     const struct pgs_tracked *tracked = relation->tracked;
     struct table_name later = tracked->ahead->schema->name;
-    bool renamed = !tracked->table->partitioned && table_name_equal(name_in(relation), later) &&
-                   !table_name_equal(pgs_tracked_name(tracked), later) &&
-                   !pgs_tracked_namesake(follow, tracked->oid, later) &&
-                   !pgs_tracked_namesake(follow, tracked->oid, pgs_tracked_name(tracked));
-    return renamed ? later : tracked->table->schema->name;
+    bool passed_on = false;
+    *out = tracked->table->schema->name;
+    if (tracked->table->partitioned || table_name_equal(*out, later) ||
+        !table_name_equal(name_in(relation), later) ||
+        pgs_tracked_namesake(follow, tracked->oid, later))
+        return true;
+    if (!pgs_probe_name(follow, *out, &passed_on, err))
+        return false;
+    if (!passed_on)
+        *out = later;
+    return true;
 }
 
 /* Whether the rows were written after the table was renamed to a name that is not wanted. */
@@ -132,8 +138,11 @@ static bool evolve(struct pgs_follow *follow, struct pgs_relation *relation, str
         pgs_notice_lose(follow, tracked, verdict.reason);
     if (verdict.reason || !tracked->ahead)
         return true;
-    struct pgs_table *stage = pgs_table_between(tracked->table, tracked->ahead, &relation->message,
-                                                follow->xid, choose_name(follow, relation));
+    struct table_name name;
+    if (!choose_name(follow, relation, &name, err))
+        return false;
+    struct pgs_table *stage =
+        pgs_table_between(tracked->table, tracked->ahead, &relation->message, follow->xid, name);
     if (!stage)
         pgs_notice_lose(follow, tracked, "the log does not show which of its columns is which");
     return !stage || pgs_notice_alter(follow, tracked, stage, err);

@@ -149,6 +149,10 @@ MUST_CHECK bool pgs_probe_table(struct pgs_follow *follow, struct pgs_tracked *t
 MUST_CHECK bool pgs_probe_root(struct pgs_follow *follow, uint32_t oid, struct pgs_tracked **root,
                                struct error *err);
 
+/* Whether some table has the name now. */
+MUST_CHECK bool pgs_probe_name(struct pgs_follow *follow, struct table_name name, bool *taken,
+                               struct error *err);
+
 enum pgs_found {
     PGS_FOUND_NONE,
     PGS_FOUND_LATER, /* as a later transaction left it */

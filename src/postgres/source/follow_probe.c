@@ -144,6 +144,16 @@ bool pgs_probe_root(struct pgs_follow *follow, uint32_t oid, struct pgs_tracked 
     return rows != NULL;
 }
 
+bool pgs_probe_name(struct pgs_follow *follow, struct table_name name, bool *taken,
+                    struct error *err)
+{
+    pg_send(follow->pg,
+            "SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+            " WHERE nspname = $1::name AND relname = $2::name AND relkind IN ('r', 'p'))",
+            PG_PARAMS(pg_text(name.db), pg_text(name.table)));
+    return ask(follow->pg, taken, err);
+}
+
 /* concat() gives a type's own output, as the log does, where a cast to text may not. The row is
  * found only while each name is that of the same column. */
 static void send_row_query(struct pgs_follow *follow, const struct pgs_relation *relation,

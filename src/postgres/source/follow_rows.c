@@ -217,10 +217,10 @@ bool pgs_rows_change(struct pgs_follow *follow, const struct pgs_message *messag
     struct pgs_tracked *tracked = relation->tracked;
     arena_reset(&follow->scratch);
     struct images images = read_images(follow, relation, message);
-    if (images.before ? !is_identified(tracked->table, images.before)
-                      : !is_whole(tracked->table, images.after))
+    if (message->kind == PGS_INSERT ? !is_whole(tracked->table, images.after)
+                                    : !is_identified(tracked->table, images.before))
         pgs_notice_lose(follow, tracked, "the log has too little of a changed row");
-    else if (images.before && images.after && !complete_update(follow, relation, images, err))
+    else if (message->kind == PGS_UPDATE && !complete_update(follow, relation, images, err))
         return false;
     return !tracked->epoch || tell_row(follow, relation, images, err);
 }
