@@ -28,10 +28,13 @@ const struct url_scheme servers_schemes[] = {
     {0},
 };
 
-static struct source *(*const source_makers[])(const struct source_options *options) = {
-    [SCHEME_MYSQL] = mysql_source_new,
-    [SCHEME_POSTGRESQL] = pgs_source_new,
-    [SCHEME_POSTGRES] = pgs_source_new,
+static const struct {
+    struct source *(*make)(const struct source_options *options);
+    bool (*is_system_db)(const char *db);
+} SOURCES[] = {
+    [SCHEME_MYSQL] = {mysql_source_new, mysql_is_system_db},
+    [SCHEME_POSTGRESQL] = {pgs_source_new, NULL},
+    [SCHEME_POSTGRES] = {pgs_source_new, NULL},
 };
 
 static struct journal *make_journal(const struct settings *settings)
@@ -72,7 +75,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .hold_on_gap = settings->on_gap == GAP_HOLD,
         .keeps_no_rows = settings->journal_dir && !settings->warehouse.text,
         .filter = {settings->tables.items, settings->tables.count, settings->exclude_tables.items,
-                   settings->exclude_tables.count},
+                   settings->exclude_tables.count, SOURCES[settings->source.scheme].is_system_db},
     };
     servers->sink_options = (struct sink_options){
         .stream = settings->stream,
@@ -99,7 +102,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .committed_at = settings->committed_at,
     };
     servers->source = shaped_source_new(
-        source_makers[settings->source.scheme](&servers->source_options), &servers->shape_options);
+        SOURCES[settings->source.scheme].make(&servers->source_options), &servers->shape_options);
     servers->sink_options.durable_position = servers->source->ops->log_stored != NULL;
     const struct source_slot_ops *slots = servers->source->ops->slot;
     if (slots && settings->source.shown)

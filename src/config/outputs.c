@@ -235,7 +235,7 @@ static struct output finish(struct reading *reading)
     output.oversize = (enum oversize_policy)draft->oversize;
     output.concurrency = (unsigned)draft->concurrency;
     output.filter = (struct filter){draft->tables.items, draft->tables.count,
-                                    draft->exclude_tables.items, draft->exclude_tables.count};
+                                    draft->exclude_tables.items, draft->exclude_tables.count, NULL};
     if (reading->rule.origin) {
         struct rule *all = arena_new(reading->arena, output.rules.count + 1, sizeof *all);
         all[0] = reading->rule;

@@ -1,7 +1,6 @@
 #include "model/filter.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 static const char *next_character(const char *text)
 {
@@ -37,15 +36,6 @@ static bool glob(const char *pattern, const char *text, bool fold_case)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
-static bool is_system_db(const char *db)
-{
-    static const char *const names[] = {"mysql", "sys", "information_schema", "performance_schema"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcasecmp(db, names[i]) == 0)
-            return true;
-    return false;
-}
-
 /* gh-ost's, then pt-online-schema-change's. */
 static bool is_scratch_table(const char *table)
 {
@@ -62,15 +52,16 @@ bool filter_has_wildcard(const char *text)
     return strpbrk(text, "*?") != NULL;
 }
 
-static bool db_matches(const char *pattern, const char *db, bool fold_case)
+static bool db_matches(const struct filter *filter, const char *pattern, const char *db,
+                       bool fold_case)
 {
-    return glob(pattern, db, fold_case) && !(filter_has_wildcard(pattern) && is_system_db(db));
+    return glob(pattern, db, fold_case) &&
+           !(filter->is_system_db && filter_has_wildcard(pattern) && filter->is_system_db(db));
 }
 
 bool filter_pattern_matches(struct table_name pattern, struct table_name name, bool fold_case)
 {
-    return db_matches(pattern.db, name.db, fold_case) &&
-           glob(pattern.table, name.table, fold_case) &&
+    return filter_covers(pattern, name, fold_case) &&
            !(filter_has_wildcard(pattern.table) && is_scratch_table(name.table));
 }
 
@@ -85,7 +76,8 @@ bool filter_matches(const struct filter *filter, struct table_name name, bool fo
         if (filter_covers(filter->exclude[i], name, fold_case))
             return false;
     for (size_t i = 0; i < filter->include_count; i++)
-        if (filter_pattern_matches(filter->include[i], name, fold_case))
+        if (db_matches(filter, filter->include[i].db, name.db, fold_case) &&
+            filter_pattern_matches(filter->include[i], name, fold_case))
             return true;
     return false;
 }
@@ -93,7 +85,7 @@ bool filter_matches(const struct filter *filter, struct table_name name, bool fo
 bool filter_matches_db(const struct filter *filter, const char *db, bool fold_case)
 {
     for (size_t i = 0; i < filter->include_count; i++)
-        if (db_matches(filter->include[i].db, db, fold_case))
+        if (db_matches(filter, filter->include[i].db, db, fold_case))
             return true;
     return false;
 }

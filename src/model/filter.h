@@ -9,14 +9,15 @@ struct filter {
     size_t include_count;
     const struct table_name *exclude;
     size_t exclude_count;
+    bool (*is_system_db)(const char *db); /* which a wildcard never matches; may be NULL */
 };
 
-/* A wildcard never matches a server's own databases, or an online schema change's scratch
- * tables. `fold_case` is for servers whose names ignore letter case. */
+/* A wildcard never matches an online schema change's scratch tables. `fold_case` is for
+ * servers whose names ignore letter case. */
 bool filter_pattern_matches(struct table_name pattern, struct table_name name, bool fold_case);
 bool filter_matches(const struct filter *filter, struct table_name name, bool fold_case);
 
-/* With no such exceptions. */
+/* With no such exception. */
 bool filter_covers(struct table_name pattern, struct table_name name, bool fold_case);
 
 /* Whether some table of the database could match. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/mem.h"
 #include "mysql/check.h"
@@ -110,6 +111,15 @@ struct source *mysql_source_new(const struct source_options *options)
     pthread_mutex_init(&source->mutex, NULL);
     source->gate = flush_gate_new();
     return &source->base;
+}
+
+bool mysql_is_system_db(const char *db)
+{
+    static const char *const names[] = {"mysql", "sys", "information_schema", "performance_schema"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(db, names[i]) == 0)
+            return true;
+    return false;
 }
 
 const char *mysql_source_library(void)

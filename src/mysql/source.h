@@ -11,3 +11,6 @@ const char *mysql_source_library(void);
 
 /* Before the process exits. False if a login that was given up is still running. */
 bool mysql_source_await_logins(void);
+
+/* filter.is_system_db */
+bool mysql_is_system_db(const char *db);

@@ -59,7 +59,9 @@ static const char *wildcard_in(const struct exam *exam, const char *db)
 {
     const struct filter *filter = &exam->options->filter;
     for (size_t i = 0; i < filter->include_count; i++) {
-        struct filter one = {.include = &filter->include[i], .include_count = 1};
+        struct filter one = {.include = &filter->include[i],
+                             .include_count = 1,
+                             .is_system_db = filter->is_system_db};
         if (filter_has_wildcard(one.include->table) &&
             filter_matches_db(&one, db, exam->server->fold_case))
             return one.include->table;

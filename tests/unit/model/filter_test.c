@@ -23,9 +23,6 @@ static void patterns_match_as_documented(void **state)
         {{"shop", "caf?"}, {"shop", "caf"}, false},
         {{"shop", "a_%"}, {"shop", "abc"}, false},
         {{"shop", "[a]\\*"}, {"shop", "[a]\\b"}, true},
-        {{"*", "*"}, {"mysql", "user"}, false},
-        {{"*", "*"}, {"sys", "sys_config"}, false},
-        {{"mysql", "user"}, {"mysql", "user"}, true},
         {{"shop", "*"}, {"shop", "_orders_gho"}, false},
         {{"shop", "*"}, {"shop", "_orders_new"}, false},
         {{"shop", "*"}, {"shop", "orders_new"}, true},
@@ -39,7 +36,7 @@ static void patterns_match_as_documented(void **state)
 
 static const struct table_name include[] = {{"shop", "*"}, {"crm?", "contacts"}};
 static const struct table_name exclude[] = {{"shop", "tmp*"}};
-static const struct filter filter = {include, COUNT_OF(include), exclude, COUNT_OF(exclude)};
+static const struct filter filter = {include, COUNT_OF(include), exclude, COUNT_OF(exclude), NULL};
 
 static void an_exclusion_wins(void **state)
 {
@@ -58,11 +55,29 @@ static void case_is_folded_on_request(void **state)
     assert_true(filter_matches_db(&filter, "SHOP", true));
 }
 
+static bool is_sys(const char *db)
+{
+    return strcmp(db, "sys") == 0;
+}
+
+static void a_system_db_must_be_spelled_out(void **state)
+{
+    struct table_name patterns[] = {{"*", "*"}, {"sys", "named"}};
+    struct filter all = {.include = patterns, .include_count = 2};
+    assert_true(filter_matches(&all, (struct table_name){"sys", "other"}, false));
+    all.is_system_db = is_sys;
+    assert_false(filter_matches(&all, (struct table_name){"sys", "other"}, false));
+    assert_true(filter_matches(&all, (struct table_name){"sys", "named"}, false));
+    all.include_count = 1;
+    assert_false(filter_matches_db(&all, "sys", false));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(patterns_match_as_documented),
         cmocka_unit_test(an_exclusion_wins),
+        cmocka_unit_test(a_system_db_must_be_spelled_out),
         cmocka_unit_test(case_is_folded_on_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
