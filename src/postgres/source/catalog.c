@@ -40,7 +40,6 @@ static struct pgs_column read_extras(const json_t *facts, bool logs_stored, stru
         .type_oid = (uint32_t)fact_int(facts, "type_oid"),
         .typmod = (int32_t)fact_int(facts, "typmod"),
         .base_oid = (uint32_t)fact_int(facts, "base_oid"),
-        .base_typmod = (int32_t)fact_int(facts, "base_typmod"),
         .type_sql = arena_strdup(arena, fact_text(facts, "type_sql")),
         .collation_sql = arena_strdup(arena, fact_text(facts, "collation_sql")),
         .logged = !generated || (generated == 's' && logs_stored),
@@ -79,7 +78,6 @@ static struct pgs_leaf read_leaf(const json_t *facts, size_t column_count, struc
         .listed = fact_holds(facts, "listed"),
         .toast_oid = (uint32_t)fact_int(facts, "toast_oid"),
         .version = (uint32_t)fact_int(facts, "version"),
-        .last_attnum = (int32_t)fact_int(facts, "last_attnum"),
         .columns = arena_new(arena, column_count, sizeof *leaf.columns),
     };
     for (size_t i = 0; i < column_count; i++) {

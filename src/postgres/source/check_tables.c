@@ -3,6 +3,8 @@
 #include "postgres/source/check_private.h"
 #include "postgres/source/publication.h"
 
+#define LOCK_NOT_AVAILABLE "55P03"
+
 static const struct {
     const char *name;
     const char *trouble;
@@ -100,7 +102,7 @@ static void note_flaw(struct pgs_exam *exam, struct tally *tally, struct table_n
         return;
     if (!tally->flawed[flaw->kind].count)
         tally->first_reasons[flaw->kind] =
-            pgs_exam_text(exam, "%s.%s: %s", name.db, name.table, flaw->reason);
+            pgs_exam_text(exam, "As for %s.%s: %s", name.db, name.table, flaw->reason);
     culprits_add(arena, &tally->flawed[flaw->kind], name,
                  flaw->fix ? flaw->fix
                            : pgs_exam_text(exam, "/* Add \"%s\" to exclude_tables. */",
@@ -125,12 +127,17 @@ static void note_table(struct pgs_exam *exam, struct tally *tally, const struct 
     buffer_free(&sql);
 }
 
+/* A table with a generated column cannot be described while DDL holds it, and is passed over. */
 static bool judge_tables(struct pgs_exam *exam, struct tally *tally, struct error *err)
 {
+    struct pg *pg = exam->conn->pg;
+    pg_send(pg, "SET lock_timeout = '200ms'", PG_NO_PARAMS);
+    if (!pg_wait(pg, err))
+        return false;
     for (size_t i = 0; i < tally->wanted.count; i++) {
-        struct pgs_table *table = pgs_catalog_table(
-            exam->conn->pg, exam->conn->source->names.publication, tally->wanted.names[i], err);
-        if (!table && err->kind != ERROR_MISSING)
+        struct pgs_table *table = pgs_catalog_table(pg, exam->conn->source->names.publication,
+                                                    tally->wanted.names[i], err);
+        if (!table && err->kind != ERROR_MISSING && !pg_failed_with(pg, LOCK_NOT_AVAILABLE))
             return false;
         if (table)
             note_table(exam, tally, table);

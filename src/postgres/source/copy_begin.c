@@ -135,10 +135,9 @@ bool pgs_copy_begin(struct source_conn *conn, struct source_log *log, struct tab
 {
     struct pgs_source *source = conn->source;
     struct pgs_copier *copier = pgs_copier_of(conn);
-    bool added = false;
     struct pgs_table *table = pgs_require_primary(conn, err)
                                   ? pgs_publication_add(conn->pg, source->names.publication,
-                                                        source->options->stream, name, &added, err)
+                                                        source->options->stream, name, err)
                                   : NULL;
     if (!table)
         return false;

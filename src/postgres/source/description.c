@@ -1,5 +1,6 @@
 /* One statement, so that its parts agree. They read the catalog's tables, as the functions that
- * walk partitions would lock them and ignore the snapshot. */
+ * walk partitions would lock them and ignore the snapshot. Each OFFSET 0 makes its subquery an
+ * index lookup, so that the cost does not grow with the number of tables. */
 #include "postgres/source/description.h"
 
 #include <inttypes.h>
@@ -30,12 +31,13 @@ static const char SUBJECT[] =
  * they change if a table above it was detached, or the publication's options were, for a while. */
 static const char TREE[] =
     " above (oid) AS (SELECT oid FROM t UNION ALL"
-    "  SELECT inhparent FROM above JOIN pg_class c USING (oid)"
-    "  JOIN pg_inherits ON inhrelid = c.oid WHERE relispartition),"
+    "  SELECT (SELECT inhparent FROM pg_inherits WHERE inhrelid = above.oid) FROM above"
+    "  WHERE (SELECT relispartition FROM pg_class WHERE oid = above.oid)),"
     " below (oid, attached, path) AS (SELECT oid, 0::int8, ARRAY(SELECT oid FROM above) FROM t"
-    "  UNION ALL SELECT inhrelid, attached + i.xmin::text::int8, path || inhrelid"
-    "  FROM below JOIN pg_inherits i ON inhparent = below.oid WHERE NOT inhdetachpending"
-    "  AND (SELECT relispartition FROM pg_class WHERE oid = inhrelid)),"
+    "  UNION ALL SELECT inhrelid, attached + version, path || inhrelid FROM below, LATERAL ("
+    "   SELECT inhrelid, xmin::text::int8 AS version FROM pg_inherits"
+    "   WHERE (SELECT relkind = 'p' FROM pg_class WHERE oid = below.oid)"
+    "   AND inhparent = below.oid AND NOT inhdetachpending OFFSET 0) AS i),"
     " tree AS MATERIALIZED (SELECT oid, attached, (SELECT 1 + (version + least("
     "   CASE WHEN puballtables THEN pub.oid END,"
     "   (SELECT min(oid) FROM pg_publication_rel WHERE prrelid = ANY (path) AND prpubid = pub.oid),"
@@ -92,12 +94,13 @@ static const char COLUMNS[] =
 
 /* The indexes that could be a replica identity, with their columns as the table numbers them. */
 static const char KEYS[] =
-    " uniques AS MATERIALIZED (SELECT indrelid, indexrelid, indisprimary, indisreplident, ARRAY("
+    " uniques AS NOT MATERIALIZED ("
+    "  SELECT indrelid, indexrelid, indisprimary, indisreplident, ARRAY("
     "   SELECT (SELECT attnum FROM col WHERE attname ="
     "    (SELECT attname FROM pg_attribute WHERE attrelid = indrelid AND attnum = k.attnum))"
     "   FROM unnest(indkey::int2[]) WITH ORDINALITY AS k (attnum, place)"
     "   WHERE place <= indnkeyatts GROUP BY k.attnum ORDER BY min(place)) AS attnums"
-    "  FROM pg_index WHERE indrelid = ANY (ARRAY(SELECT oid FROM tree)) AND indisunique"
+    "  FROM pg_index WHERE indisunique"
     "  AND indisvalid AND indimmediate AND indpred IS NULL AND indexprs IS NULL),"
     " keys AS (SELECT indexrelid, indisprimary AS is_primary, indisreplident, attnums,"
     "  coalesce((SELECT min(oid) FROM pg_constraint WHERE conrelid = indrelid"
@@ -110,7 +113,7 @@ static const char LEAVES[] =
     " leaves AS (SELECT c.oid::int8, nspname AS schema, relname AS name,"
     "  format('%I.%I', nspname, relname) AS name_sql, relkind = 'f' AS is_foreign,"
     "  relpersistence <> 'p' AS is_unlogged, relfilenode::int8 AS filenode,"
-    "  attached, membership, relnatts AS last_attnum,"
+    "  attached, membership,"
     "  pg_has_role(relowner, 'USAGE') AS owned, relreplident::text AS identity,"
     "  (SELECT attnums FROM uniques WHERE indrelid = c.oid AND CASE relreplident"
     "   WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END LIMIT 1) AS identity_attnums,"
@@ -123,7 +126,8 @@ static const char LEAVES[] =
     "    'missing', CASE WHEN atthasmissing THEN array_to_string(attmissingval, '') END)"
     "    ORDER BY col.attnum) FROM pg_attribute a JOIN col USING (attname)"
     "   WHERE a.attrelid = c.oid) AS columns"
-    "  FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace"
+    "  FROM tree, LATERAL (SELECT xmin, * FROM pg_class WHERE oid = tree.oid OFFSET 0) AS c,"
+    "  LATERAL (SELECT nspname FROM pg_namespace WHERE oid = relnamespace OFFSET 0) AS n"
     "  WHERE relkind <> 'p')";
 
 static const char DOCUMENT[] =

@@ -46,20 +46,16 @@ MUST_CHECK bool pgs_publication_ensure(struct pg *pg, const char *name, const ch
 /* Adds the statement that publishes what is not yet published of a table. */
 void pgs_publication_add_sql(struct buffer *sql, const char *name, const struct pgs_table *table);
 
-/* Publishes a table unless it is published, and gives it as it is then. *added says whether this
- * call changed anything: if so, writers that are still open may have changes that the log leaves
- * out. ERROR_MISSING, ERROR_BUSY, or ERROR_TABLE if it cannot be followed, read or published. */
+/* Publishes a table unless it is published, and gives it as it is then. Writers that are still open
+ * may have changes that the log leaves out. ERROR_MISSING, ERROR_BUSY, or ERROR_TABLE if it cannot
+ * be followed, read or published. */
 struct pgs_table *pgs_publication_add(struct pg *pg, const char *name, const char *stream,
-                                      struct table_name table, bool *added, struct error *err);
+                                      struct table_name table, struct error *err);
 
 /* Publishes every wanted table that can be at once, and passes over the others, whose copies will
  * say why. Call it before the slot is made, so that the slot's snapshot serves them. */
 MUST_CHECK bool pgs_publication_fill(struct pg *pg, const char *name, const char *stream,
                                      const struct filter *filter, struct error *err);
-
-/* Takes out a table and its partitions. It is no failure if they are not in, or are gone. */
-MUST_CHECK bool pgs_publication_remove(struct pg *pg, const char *name, const char *stream,
-                                       uint32_t oid, struct error *err);
 
 /* Takes out all that is no longer wanted, or has lost its replica identity, followed or not. Call
  * it on connecting and when the fingerprint has changed. After ERROR_BUSY the others are done, and

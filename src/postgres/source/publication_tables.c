@@ -100,9 +100,8 @@ static struct pgs_table *publish(struct pg *pg, const char *name, const struct p
 
 static struct pgs_table *add(struct pg *pg, const struct pgs_publication *publication,
                              const char *name, struct table_name its, int64_t lock_wait_ms,
-                             bool *added, struct error *err)
+                             struct error *err)
 {
-    *added = false;
     struct pgs_table *before = pgs_catalog_table(pg, name, its, err);
     bool sound = before && pgs_table_followable(before, err) && pgs_table_readable(before, err);
     if (sound && before->published)
@@ -111,18 +110,16 @@ static struct pgs_table *add(struct pg *pg, const struct pgs_publication *public
                                   ? publish(pg, name, before, lock_wait_ms, err)
                                   : NULL;
     pgs_table_free(before);
-    *added = table != NULL;
     return table;
 }
 
 struct pgs_table *pgs_publication_add(struct pg *pg, const char *name, const char *stream,
-                                      struct table_name table, bool *added, struct error *err)
+                                      struct table_name table, struct error *err)
 {
     struct pgs_publication publication;
-    *added = false;
     if (!pgs_publication_look(pg, name, stream, &publication, err))
         return NULL;
-    return add(pg, &publication, name, table, PGS_LOCK_WAIT_MS, added, err);
+    return add(pg, &publication, name, table, PGS_LOCK_WAIT_MS, err);
 }
 
 static bool concerns_one_table(const struct error *err)
@@ -140,9 +137,7 @@ bool pgs_publication_fill(struct pg *pg, const char *name, const char *stream,
     bool ok = pgs_publication_look(pg, name, stream, &publication, err) &&
               (!publication.ours || pgs_catalog_wanted(pg, filter, &arena, &names, &count, err));
     for (size_t i = 0; ok && i < count; i++) {
-        bool added = false;
-        struct pgs_table *table =
-            add(pg, &publication, name, names[i], HASTY_LOCK_WAIT_MS, &added, err);
+        struct pgs_table *table = add(pg, &publication, name, names[i], HASTY_LOCK_WAIT_MS, err);
         ok = table || concerns_one_table(err);
         pgs_table_free(table);
     }

@@ -24,12 +24,11 @@ static uint64_t *unpack_hashes(struct fields fields, struct arena *arena, size_t
 
 static void pack_column(msgpack_packer *packer, const struct pgs_column *column)
 {
-    msgpack_pack_array(packer, 12);
+    msgpack_pack_array(packer, 11);
     msgpack_pack_int32(packer, column->attnum);
     msgpack_pack_uint32(packer, column->type_oid);
     msgpack_pack_int32(packer, column->typmod);
     msgpack_pack_uint32(packer, column->base_oid);
-    msgpack_pack_int32(packer, column->base_typmod);
     pack_text(packer, column->type_sql);
     pack_text(packer, column->collation_sql);
     msgpack_pack_uint8(packer, column->logged);
@@ -50,7 +49,6 @@ static void unpack_column(struct fields fields, struct arena *arena, struct pgs_
     column->type_oid = unpack_u32(&fields);
     column->typmod = (int32_t)fields_signed(&fields);
     column->base_oid = unpack_u32(&fields);
-    column->base_typmod = (int32_t)fields_signed(&fields);
     column->type_sql = fields_text(&fields, arena);
     column->collation_sql = fields_optional_text(&fields, arena);
     column->logged = fields_unsigned(&fields, 1);
@@ -62,17 +60,15 @@ static void unpack_column(struct fields fields, struct arena *arena, struct pgs_
 
 static void pack_leaf(msgpack_packer *packer, const struct pgs_leaf *leaf, size_t column_count)
 {
-    msgpack_pack_array(packer, 11);
+    msgpack_pack_array(packer, 9);
     msgpack_pack_uint32(packer, leaf->oid);
     pack_text(packer, leaf->name.db);
     pack_text(packer, leaf->name.table);
     msgpack_pack_uint32(packer, leaf->filenode);
     msgpack_pack_uint32(packer, leaf->attached);
-    msgpack_pack_uint32(packer, leaf->identity);
     msgpack_pack_uint32(packer, leaf->membership);
     msgpack_pack_uint8(packer, leaf->listed);
     msgpack_pack_uint32(packer, leaf->toast_oid);
-    msgpack_pack_int32(packer, leaf->last_attnum);
     msgpack_pack_array(packer, column_count);
     for (size_t i = 0; i < column_count; i++) {
         msgpack_pack_array(packer, 3);
@@ -90,11 +86,9 @@ static void unpack_leaf(struct fields fields, struct arena *arena, size_t column
     leaf->name.table = fields_text(&fields, arena);
     leaf->filenode = unpack_u32(&fields);
     leaf->attached = unpack_u32(&fields);
-    leaf->identity = (enum pgs_identity)fields_unsigned(&fields, PGS_IDENTITY_NOTHING);
     leaf->membership = unpack_u32(&fields);
     leaf->listed = fields_unsigned(&fields, 1);
     leaf->toast_oid = unpack_u32(&fields);
-    leaf->last_attnum = (int32_t)fields_signed(&fields);
     struct fields columns = fields_array(&fields);
     leaf->columns = arena_new(arena, column_count, sizeof *leaf->columns);
     for (size_t i = 0; i < column_count; i++) {

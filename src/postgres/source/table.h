@@ -18,8 +18,7 @@ struct pgs_column {
     int32_t attnum;
     uint32_t type_oid; /* as declared, and as a Relation message has it */
     int32_t typmod;
-    uint32_t base_oid; /* the same under all its domains */
-    int32_t base_typmod;
+    uint32_t base_oid;         /* the same under all its domains */
     const char *type_sql;      /* format_type() of the declared type */
     const char *collation_sql; /* quoted and qualified; NULL if the type has none */
     bool logged;               /* false for a generated column that the log leaves out */
@@ -50,11 +49,10 @@ struct pgs_leaf {
     uint32_t toast_oid; /* or 0 */
     uint32_t version;   /* xmin of its pg_class row. Not stored. */
     uint32_t attached;  /* changes if it is detached and attached again; 0 for the table itself */
-    enum pgs_identity identity;
+    enum pgs_identity identity; /* not stored */
     /* What publishes it, or 0 if nothing does. Another number means that it was out meanwhile. */
     uint32_t membership;
-    bool listed;         /* in the publication by its own name, so it cannot be made unlogged */
-    int32_t last_attnum; /* dropped columns count */
+    bool listed; /* in the publication by its own name, so it cannot be made unlogged */
     struct pgs_leaf_column *columns; /* in the schema's order */
 };
 
