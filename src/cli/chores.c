@@ -67,9 +67,10 @@ static void print_parked(struct chores *chores, size_t i)
         output_line("  now       %s", outcome->reason);
     const char *sql = sql_of(chores, i);
     if (!sql) {
-        output_line("A live stream seems to use the slot, so leave it there, and run: tailrace "
-                    "cleanup --resolve %" PRId64,
-                    cleanup->id);
+        output_line(
+            "A live stream seems to use the slot. If so, run \"tailrace cleanup --resolve %" PRId64
+            "\", and if surely not, \"tailrace cleanup --retry --force %" PRId64 "\".",
+            cleanup->id, cleanup->id);
         return;
     }
     output_line("The source keeps WAL for it. Run \"tailrace cleanup --retry\", or run this there, "

@@ -137,9 +137,8 @@ static bool clean_up(const struct invocation *invocation, struct sink *sink, str
             continue;
         size_t own = chores->count++;
         chores->cleanups[own] = chores->cleanups[i];
-        bool is_new = own == 0 && drop->slot;
-        if (!cleanup_attempt(&chores->upkeep, &chores->cleanups[own], is_new,
-                             &chores->outcomes[own], err))
+        if (!cleanup_attempt(&chores->upkeep, &chores->cleanups[own], false, &chores->outcomes[own],
+                             err))
             return false;
     }
     return true;

@@ -26,14 +26,14 @@ struct order {
     struct status status; /* while the stream was paused */
 };
 
-/* Only for what is said of the slot, so damaged state does not stand in the way. */
+/* Only for what is said of the slot, so state that is locked or damaged is no failure. */
 static bool note_status(struct order *order, const struct servers *servers, struct sink_conn *conn,
                         struct error *err)
 {
-    if (!status_gather(servers->source, servers->sink, conn, servers->settings->stream,
-                       &order->status, err))
-        return err->kind == ERROR_DATA && servers->sink->ops->rollback(conn, err);
-    return true;
+    return status_gather(servers->source, servers->sink, conn, servers->settings->stream,
+                         &order->status, err) ||
+           err->kind == ERROR_BUSY ||
+           (err->kind == ERROR_DATA && servers->sink->ops->rollback(conn, err));
 }
 
 static bool store_and_await(struct order *order, const struct sink_control_ops *ops,
@@ -63,7 +63,7 @@ static bool carry_out(struct order *order, struct error *err)
     struct sink_conn *conn = ops->connect(servers.sink, order->limit.stop, err);
     bool ok = conn && (order->pause || note_status(order, &servers, conn, err)) &&
               store_and_await(order, ops->control, conn, err) &&
-              (!order->pause || note_status(order, &servers, conn, err));
+              (!order->pause || !order->state.obeyed || note_status(order, &servers, conn, err));
     if (!ok && stop_is_raised(order->limit.stop)) {
         error_set(err, ERROR_RETRY, "%s did not answer in time",
                   sink_keeps_rows(servers.sink) ? "the warehouse" : "the journal's local.db");

@@ -119,7 +119,8 @@ static bool is_ours(const struct slot_claim *claim, uint64_t lsn, const struct h
         error_set(err, ERROR_BUSY, "an agent is reading slot %s", name);
         return error_detail(err, "A stream of the same name may run into another warehouse.");
     }
-    if (claim->unmoved && lsn && holding->publication.oid && slot->confirmed_lsn > lsn) {
+    if (claim->unmoved && lsn && !slot->active_pid && holding->publication.oid &&
+        slot->confirmed_lsn > lsn) {
         out->owner = SLOT_IN_USE;
         error_set(err, ERROR_SETUP, "slot %s has been read or made anew since", name);
         return error_detail(err, "A stream of the same name may run into another warehouse.");
