@@ -26,48 +26,6 @@ struct puzzle {
     size_t added_count;
 };
 
-static bool has_type(const struct pgs_table *table, size_t column,
-                     const struct pgs_attribute *attribute)
-{
-    return column != PGS_NOWHERE && table->columns[column].type_oid == attribute->type_oid &&
-           table->columns[column].typmod == attribute->typmod;
-}
-
-static bool has_name(const struct pgs_table *table, size_t column,
-                     const struct pgs_attribute *attribute)
-{
-    return column != PGS_NOWHERE &&
-           strcmp(table->schema->columns[column].name, attribute->name) == 0;
-}
-
-bool pgs_relation_fits(const struct pgs_table *table, const struct pgs_message *relation,
-                       size_t *places)
-{
-    size_t count = table->schema->column_count;
-    size_t logged = 0;
-    for (size_t i = 0; i < count; i++)
-        logged += table->columns[i].logged;
-    const struct pgs_leaf *leaf = pgs_table_leaf(table, relation->oid);
-    if (logged != relation->attribute_count || !leaf)
-        return false;
-    int32_t last_attnum = 0;
-    /* The search starts after the last hit, as the orders are nearly always the same. */
-    for (size_t i = 0, at = 0; i < logged; i++) {
-        const struct pgs_attribute *attribute = &relation->attributes[i];
-        for (size_t tried = 0; tried < count && !has_name(table, at, attribute); tried++)
-            at = (at + 1) % count;
-        if (!has_name(table, at, attribute) || !has_type(table, at, attribute) ||
-            !table->columns[at].logged)
-            return false;
-        /* Columns that have swapped their names are out of order. */
-        if (leaf->columns[at].attnum && leaf->columns[at].attnum < last_attnum)
-            return false;
-        last_attnum = leaf->columns[at].attnum;
-        places[i] = at;
-    }
-    return true;
-}
-
 static int by_order(const void *a, const void *b)
 {
     return ((const struct candidate *)a)->order - ((const struct candidate *)b)->order;
@@ -103,10 +61,10 @@ static void list_candidates(struct puzzle *puzzle)
 static bool may_be(const struct puzzle *puzzle, const struct candidate *column,
                    const struct pgs_attribute *attribute, bool by_name)
 {
-    return (has_type(puzzle->was, column->was, attribute) ||
-            has_type(puzzle->now, column->now, attribute)) &&
-           (!by_name || has_name(puzzle->was, column->was, attribute) ||
-            has_name(puzzle->now, column->now, attribute));
+    return (pgs_has_type(puzzle->was, column->was, attribute) ||
+            pgs_has_type(puzzle->now, column->now, attribute)) &&
+           (!by_name || pgs_has_name(puzzle->was, column->was, attribute) ||
+            pgs_has_name(puzzle->now, column->now, attribute));
 }
 
 /* In how many ways the message can show `added` new columns: 0, 1, or 2 for more. If in one, the
@@ -206,8 +164,8 @@ static bool named_as(const struct puzzle *puzzle, const struct candidate *stage,
 {
     for (size_t i = 0; i < count; i++)
         if (stage[i].attribute && stage[i].was != PGS_NOWHERE && stage[i].now != PGS_NOWHERE &&
-            !has_name(now ? puzzle->now : puzzle->was, now ? stage[i].now : stage[i].was,
-                      stage[i].attribute))
+            !pgs_has_name(now ? puzzle->now : puzzle->was, now ? stage[i].now : stage[i].was,
+                          stage[i].attribute))
             return false;
     return true;
 }
@@ -228,7 +186,8 @@ static bool draft_columns(struct puzzle *puzzle, const struct candidate *stage, 
         const struct candidate *column = &stage[i];
         if (!column->attribute && !new_names && !old_names)
             return false;
-        bool later = column->attribute ? has_type(now, column->now, column->attribute) : new_names;
+        bool later =
+            column->attribute ? pgs_has_type(now, column->now, column->attribute) : new_names;
         const struct pgs_table *from = later ? now : was;
         schema->columns[i] = from->schema->columns[later ? column->now : column->was];
         draft->columns[i] = from->columns[later ? column->now : column->was];

@@ -158,3 +158,45 @@ struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table
         verdict.reason = judge_fills(was, now);
     return verdict;
 }
+
+bool pgs_has_type(const struct pgs_table *table, size_t column,
+                  const struct pgs_attribute *attribute)
+{
+    return column != PGS_NOWHERE && table->columns[column].type_oid == attribute->type_oid &&
+           table->columns[column].typmod == attribute->typmod;
+}
+
+bool pgs_has_name(const struct pgs_table *table, size_t column,
+                  const struct pgs_attribute *attribute)
+{
+    return column != PGS_NOWHERE &&
+           strcmp(table->schema->columns[column].name, attribute->name) == 0;
+}
+
+bool pgs_relation_fits(const struct pgs_table *table, const struct pgs_message *relation,
+                       size_t *places)
+{
+    size_t count = table->schema->column_count;
+    size_t logged = 0;
+    for (size_t i = 0; i < count; i++)
+        logged += table->columns[i].logged;
+    const struct pgs_leaf *leaf = pgs_table_leaf(table, relation->oid);
+    if (logged != relation->attribute_count || !leaf)
+        return false;
+    int32_t last_attnum = 0;
+    /* The search starts after the last hit, as the orders are nearly always the same. */
+    for (size_t i = 0, at = 0; i < logged; i++) {
+        const struct pgs_attribute *attribute = &relation->attributes[i];
+        for (size_t tried = 0; tried < count && !pgs_has_name(table, at, attribute); tried++)
+            at = (at + 1) % count;
+        if (!pgs_has_name(table, at, attribute) || !pgs_has_type(table, at, attribute) ||
+            !table->columns[at].logged)
+            return false;
+        /* Columns that have swapped their names are out of order. */
+        if (leaf->columns[at].attnum && leaf->columns[at].attnum < last_attnum)
+            return false;
+        last_attnum = leaf->columns[at].attnum;
+        places[i] = at;
+    }
+    return true;
+}

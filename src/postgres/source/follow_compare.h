@@ -29,6 +29,12 @@ struct pgs_verdict pgs_judge(const struct pgs_table *was, const struct pgs_table
 /* The text of a new column's value in the rows of `was`, or NULL. The verdict must be clean. */
 const char *pgs_fill_text(const struct pgs_table *was, const struct pgs_table *now, size_t column);
 
+/* Both are false for PGS_NOWHERE. */
+bool pgs_has_type(const struct pgs_table *table, size_t column,
+                  const struct pgs_attribute *attribute);
+bool pgs_has_name(const struct pgs_table *table, size_t column,
+                  const struct pgs_attribute *attribute);
+
 /* Whether the message shows exactly the table's logged columns. If so, `places` gets the index of
  * the column for each attribute. */
 bool pgs_relation_fits(const struct pgs_table *table, const struct pgs_message *relation,

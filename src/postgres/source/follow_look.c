@@ -28,7 +28,8 @@ bool pgs_follow_attach(struct pgs_follow *follow, struct pg *pg, struct error *e
     bool pruned;
     follow->pg = pg;
     follow->must_list = true;
-    if (!prune(follow, &pruned, err) || (!follow->seeded && !list(follow, err)))
+    if (!pgs_probe_server(follow, err) || !prune(follow, &pruned, err) ||
+        (!follow->seeded && !list(follow, err)))
         return false;
     for (size_t i = 0; !follow->seeded && i < follow->listing.count; i++) {
         const struct pgs_entry *entry = &follow->listing.entries[i];

@@ -63,6 +63,15 @@ static bool ask(struct pg *pg, bool *answer, struct error *err)
     return rows != NULL;
 }
 
+bool pgs_probe_server(struct pgs_follow *follow, struct error *err)
+{
+    pg_send(follow->pg,
+            "SELECT v::int < 150006 OR v::int IN (160000, 160001)"
+            " FROM current_setting('server_version_num') v",
+            PG_NO_PARAMS);
+    return ask(follow->pg, &follow->nulls_defaults, err);
+}
+
 /* The wait is bounded since the standby that the commit waits for may be this very stream. */
 bool pgs_probe_await(struct pgs_follow *follow, uint32_t oid, bool *seen, struct error *err)
 {

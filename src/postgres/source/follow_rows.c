@@ -34,6 +34,15 @@ static struct pgs_datum *spread(struct pgs_follow *follow, const struct pgs_rela
     return row;
 }
 
+static void distrust_nulls(const struct pgs_relation *relation, struct pgs_datum *row)
+{
+    const struct pgs_table *table = relation->tracked->table;
+    const struct pgs_leaf *leaf = pgs_table_leaf(table, relation->message.oid);
+    for (size_t i = 0; i < table->schema->column_count; i++)
+        if (row[i].kind == PGS_DATUM_NULL && leaf->columns[i].has_missing)
+            row[i].kind = PGS_DATUM_UNCHANGED;
+}
+
 static struct images read_images(struct pgs_follow *follow, const struct pgs_relation *relation,
                                  const struct pgs_message *message)
 {
@@ -47,6 +56,8 @@ static struct images read_images(struct pgs_follow *follow, const struct pgs_rel
         return images;
     }
     images.before = spread(follow, relation, &message->before, message->before.key_only);
+    if (follow->nulls_defaults)
+        distrust_nulls(relation, images.before);
     for (size_t i = 0; images.after && i < relation->tracked->table->schema->column_count; i++)
         if (!is_known(&images.after[i]))
             images.after[i] = images.before[i];

@@ -87,6 +87,20 @@ def test_a_schema_is_renamed(source: PgSource, new_agent: Callable[..., Agent], 
 
 
 @pytest.mark.long
+def test_a_table_is_added_to_the_settings(
+    source: PgSource, new_agent: Callable[..., Agent]
+) -> None:
+    create(source, "app.t", "app.u")
+    agent = new_agent("app.t")
+    for tables in ["app.*", "app.t", "app.*"]:
+        with meanwhile(agent, live=False):
+            source.sql("UPDATE app.t SET v = v + 1; UPDATE app.u SET v = v + 1")
+            agent.configure(tables)
+        require_equal(source, agent)
+    assert states(agent) == {"app.t": ("streaming", 1), "app.u": ("streaming", 2)}
+
+
+@pytest.mark.long
 def test_a_table_that_loses_its_identity_fails_until_it_has_one(
     source: PgSource, agent: Agent
 ) -> None:
