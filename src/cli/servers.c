@@ -170,6 +170,17 @@ void servers_check(struct servers *servers, struct stop *stop, struct report *re
                         servers->source, &servers->shape_options, stop, &servers->present, report);
 }
 
+const char *servers_describe(struct arena *arena, const char *position)
+{
+    struct pgs_position parsed;
+    struct error err;
+    char *text = pgs_position_parse(position, &parsed, &err) ? pgs_describe(position)
+                                                             : mysql_source_describe(position);
+    const char *kept = arena_strdup(arena, text);
+    free(text);
+    return kept;
+}
+
 const struct source_slot_ops *servers_slot_ops(void)
 {
     return &pgs_slot_ops;

@@ -30,6 +30,9 @@ void servers_close(struct servers *servers);
 /* Adds the source's findings, then those of the journal's folder, the sink and the rules. */
 void servers_check(struct servers *servers, struct stop *stop, struct report *report);
 
+/* A position of any kind of source, as people know it. */
+const char *servers_describe(struct arena *arena, const char *position);
+
 /* For the calls that do no I/O, as a clean-up may be listed with no source, or another. */
 const struct source_slot_ops *servers_slot_ops(void);
 

@@ -56,6 +56,9 @@ static bool show_stream(struct showing *showing, const char *stream, struct erro
     struct status status;
     bool ok = status_gather(showing->servers.source, showing->servers.sink, showing->conn, stream,
                             &status, err);
+    if (ok && status.position)
+        status.position =
+            servers_describe(&status.arena, status.seen.inspection.checkpoint.position);
     if (ok && settings->source.shown && strcmp(stream, settings->stream) == 0)
         ask_source(showing->invocation, &status);
     if (ok)

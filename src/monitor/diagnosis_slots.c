@@ -70,7 +70,7 @@ bool diagnosis_cleanup_is_parked(struct inquest *q)
         text(q, "The clean-up of slot %s, of the dropped stream \"%s\", is parked%s.", oldest->slot,
              oldest->stream,
              status->cleanup_count > 1 ? text(q, ", and %zu more", status->cleanup_count - 1) : ""),
-        text(q, "%s has kept WAL for it since %s. %s", oldest->server,
+        text(q, "Its source (%s) has kept WAL for it since %s. %s", oldest->server,
              show_time(q->arena, oldest->since_us),
              oldest->reason
                  ? text(q, "Attempt %" PRId64 " failed: %s", oldest->attempts, oldest->reason)

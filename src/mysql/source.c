@@ -36,7 +36,7 @@ static bool covers(const char *a_text, const char *b_text)
     return covered;
 }
 
-static char *describe(const char *text)
+char *mysql_source_describe(const char *text)
 {
     struct position position = {0};
     struct error damaged;
@@ -56,7 +56,7 @@ static const struct provenance *locate(const char *text, struct arena *arena)
     struct position position = {0};
     struct error damaged;
     bool parsed = position_parse(text, &position, &damaged);
-    char *described = describe(text);
+    char *described = mysql_source_describe(text);
     const struct provenance *provenance =
         provenance_copy(arena, &(struct provenance){
                                    .system = position.gtids.domains.count ? "mariadb" : "mysql",
@@ -86,7 +86,7 @@ static const struct source_ops ops = {
     .check = check_source,
     .covers = covers,
     .widens = widening_keeps_values,
-    .describe = describe,
+    .describe = mysql_source_describe,
     .locate = locate,
     .log_new = log_new,
     .log_run = log_run,

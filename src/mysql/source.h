@@ -6,6 +6,9 @@
 /* No I/O. Release it with its ops' free. */
 struct source *mysql_source_new(const struct source_options *options);
 
+/* See source_ops. */
+char *mysql_source_describe(const char *text);
+
 /* The client library's name and version, for --version. */
 const char *mysql_source_library(void);
 

@@ -147,6 +147,7 @@ def test_a_stream_that_is_not_paused_keeps_its_slot(lab, source, new_agent):
     status = json.loads(lab.run("status", *flags, expect=0).stdout)
     since, drop_at = status["paused_since"], status["slot"]["drop_at"]
     assert datetime.fromisoformat(drop_at) - datetime.fromisoformat(since) == timedelta(seconds=1)
+    assert status["position"] == agent.status()["position"]
     agent.call("resume")
     agent.catch_up()
     assert agent.table("app.t")["copies"] == 1
