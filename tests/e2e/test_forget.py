@@ -232,7 +232,7 @@ def test_a_row_that_a_parked_cascade_needs_is_left_until_the_table_streams(sourc
         (["app.t"], "a --key for each column"),
         (["id=private", "--key", "id=1"], "one table"),
         (["app.t", "--key", "private"], '"=" and a value'),
-        (["app.t", "--key", "id=private", "--key", "ID=2"], "twice"),
+        (["app.t", "--key", "id=private", "--key", "id=2"], "twice"),
         (["app.t", "--key", "id=private"], "has never run"),
     ],
 )

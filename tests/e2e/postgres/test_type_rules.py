@@ -138,6 +138,7 @@ def test_forget(source, lab):
     for wrong in ("0::1", "nonsense"):
         refused = agent.run("forget", "app.t", *key, "--key", f"i={wrong}", expect=2)
         assert "as PostgreSQL prints" in refused.stderr
+    assert "twice" in agent.run("forget", "app.t", *key, "--key", "N=2", expect=2).stderr
     agent.call("forget", "app.t", *key, "--key", "i=::1")
     agent.call("forget", "app.keyless", "--key", "j=[ 1]")
     assert agent.sql("SELECT v FROM app.t") == [("other",)]
