@@ -1,11 +1,12 @@
 """Generated columns. Before version 18 the log has none, and it never has a virtual one."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from lab import require_equal
+from lab import require_equal, until
 from lab.journal import JournalAgent
 
 BIG = "repeat('x', 3000)"
@@ -103,6 +104,33 @@ def test_inputs_that_the_log_leaves_out(source, agent):
         for n in range(50):
             cursor.execute(f"UPDATE app.t SET big = {BIG} || repeat('y', {n}) WHERE id = 1")
             cursor.execute(f"UPDATE app.t SET n = {n} WHERE id = 1")
+    agent.wait()
+    require_equal(source, agent)
+    assert copies(agent) == {"app.t": 1}
+
+
+@pytest.mark.long
+def test_an_input_is_not_read_before_its_commit_shows(source, agent):
+    if source.version >= (18, 0):
+        pytest.skip("the log has stored columns")
+    source.sql(
+        "CREATE TABLE app.t (id int PRIMARY KEY, n int, big text,"
+        " g int GENERATED ALWAYS AS (length(big) + n) STORED)",
+        "ALTER TABLE app.t ALTER big SET STORAGE EXTERNAL",
+    )
+    agent.start()
+    agent.wait()
+    source.sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'", "SELECT pg_reload_conf()")
+    until(lambda: not source.value("SHOW synchronous_standby_names"))
+    with ThreadPoolExecutor() as pool:
+        try:
+            written = pool.submit(
+                source.sql, f"INSERT INTO app.t VALUES (1, 0, {BIG}); UPDATE app.t SET n = 1"
+            )
+            agent.wait_for_output("logged, but not yet visible")
+        finally:
+            source.sql("ALTER SYSTEM RESET synchronous_standby_names", "SELECT pg_reload_conf()")
+        written.result()
     agent.wait()
     require_equal(source, agent)
     assert copies(agent) == {"app.t": 1}

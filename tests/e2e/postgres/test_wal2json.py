@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from lab.journal import JournalAgent
+from lab.webhook import Receiver
 
 from .samples import TABLES, TYPES, changes, fill
 
@@ -61,3 +62,18 @@ def test_each_change_is_as_the_plugin_writes_it(lab, source):
     for ours, right in zip(each_change(documents), theirs, strict=True):
         assert ours == right
         assert list(ours["change"]) == list(right["change"])
+
+
+def test_an_output_sends_it_with_its_own_masks(lab, source):
+    source.sql(
+        "CREATE TABLE app.t (id int PRIMARY KEY, pin numeric)", "INSERT INTO app.t VALUES (1, 1234)"
+    )
+    with Receiver() as hook:
+        output = hook.output("hook", 'format = "wal2json"; mask = { pin = "redact"; };')
+        settings = f"outputs = ({output});"
+        JournalAgent(
+            lab, source, settings=settings, with_warehouse=False, env={"no_proxy": "*"}
+        ).catch_up()
+    [[change]] = [document["change"] for document in hook.events]
+    assert change["columntypes"] == ["integer", "text"]
+    assert change["columnvalues"] == [1, "[redacted]"]

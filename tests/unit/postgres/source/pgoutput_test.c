@@ -45,8 +45,9 @@ static struct pgs_decoder decoder;
 
 static void add_tuple(struct buffer *out, const char *title, const struct pgs_tuple *tuple)
 {
-    if (tuple->datums)
-        buffer_printf(out, " %s", tuple->key_only ? "key" : title);
+    if (!tuple->datums)
+        return;
+    buffer_printf(out, " %s", tuple->key_only ? "key" : title);
     for (size_t i = 0; i < tuple->count; i++) {
         const struct pgs_datum *datum = &tuple->datums[i];
         if (datum->kind == PGS_DATUM_TEXT)
