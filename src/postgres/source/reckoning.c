@@ -91,7 +91,8 @@ static size_t add_element(struct buffer *array, const void *bytes, size_t size)
     for (size_t i = 0; !start && i < COUNT_OF(header); i++)
         buffer_add_be(array, header[i], 4);
     buffer_add_be(array, bytes ? size : UINT32_MAX, 4);
-    buffer_add(array, bytes, size);
+    if (bytes)
+        buffer_add(array, bytes, size);
     return array->size - start;
 }
 
@@ -113,8 +114,7 @@ static bool changes_key(const struct schema *schema, const struct pgs_logged_row
 enum image {
     IMAGE_OLD,
     IMAGE_UPDATED,
-    /* A new row or key. An earlier lookup may have missed the row, so nothing counts as unchanged.
-     */
+    /* A new row or key. An earlier lookup may have missed it, so nothing counts as unchanged. */
     IMAGE_NEW,
 };
 
