@@ -42,5 +42,5 @@ MUST_CHECK bool pgs_lsn_parse(const char *text, uint64_t *out);
 
 /* See source_ops. */
 bool pgs_covers(const char *a, const char *b);
-char *pgs_describe(const char *position);
-const struct provenance *pgs_locate(const char *position, struct arena *arena);
+char *pgs_describe(const char *text);
+const struct provenance *pgs_locate(const char *text, struct arena *arena);
