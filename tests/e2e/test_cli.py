@@ -31,6 +31,7 @@ COMMANDS = [
     "pause",
     "resume",
     "drop-stream",
+    "cleanup",
     "forget",
     "tail",
 ]
