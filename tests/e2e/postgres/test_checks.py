@@ -195,6 +195,7 @@ def test_generated_columns_in_an_identity(lab, source, agent):
     require_equal(source, agent)
 
 
+@pytest.mark.long
 def test_the_least_privileges(lab, source, new_agent):
     """REPLICATION and SELECT, with a publication that a superuser has made as the fix says."""
     source.sql(
