@@ -60,10 +60,7 @@ struct survey {
     const char *position;
     struct table_name *tables;
     size_t table_count;
-    bool moved; /* from a log: it is on another server than before */
-    /* From a log: what the old server had beyond the last commit may be lost, and positions do not
-     * tell. */
-    bool forked;
+    bool moved;             /* from a log: it is on another server than before */
     int64_t clock_ahead_us; /* from a log: of the source's clock over this host's */
 };
 

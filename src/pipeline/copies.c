@@ -124,23 +124,15 @@ void copies_collect(struct session *session)
     }
 }
 
-static bool is_past_fork(const struct session *session, const struct copy *copy)
-{
-    return copy->start && !copy->parked_only && !(copy->end && session_covers(session, copy->end));
-}
-
-void copies_check_source(struct session *session, const struct survey *survey)
+void copies_check_source(struct session *session, const char *head)
 {
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {
         struct entry *entry = tables_at(session, i);
         const struct copy *copy = entry && !entry->job ? &entry->table->copy : NULL;
         /* The stream's own position is vouched for, though the server may not show it yet. */
         const char *latest = !copy ? NULL : copy->end ? copy->end : copy->start;
-        if (latest && !session_covers(session, latest) &&
-            !session->source->covers(survey->position, latest))
+        if (latest && !session_covers(session, latest) && !session->source->covers(head, latest))
             tables_copy(session, entry, "its copy is newer than the source");
-        else if (entry && survey->forked && is_past_fork(session, &entry->table->copy))
-            tables_copy(session, entry, "the source failed over during its copy");
     }
 }
 

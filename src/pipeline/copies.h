@@ -6,9 +6,9 @@
 /* Notes the starts, ends and failures of the loader's jobs in the tables' states. */
 void copies_collect(struct session *session);
 
-/* On reaching a server: starts again each copy that was begun or ended at a position which it
- * never reached, or may have read rows that it never had. */
-void copies_check_source(struct session *session, const struct survey *survey);
+/* On reaching a server whose log ends at `head`: starts again each copy that was begun or ended at
+ * a position which this server never reached. */
+void copies_check_source(struct session *session, const char *head);
 
 /* After a commit, so that an epoch is stored before any row is loaded under it: submits the next
  * jobs, and publishes each loaded copy whose end the stream has passed. */

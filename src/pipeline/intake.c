@@ -29,7 +29,7 @@ static bool note_attached(struct session *session, struct segment *segment, stru
     tables_end_hold(session, true);
     troubles_end(session->options->troubles, TROUBLE_GAP, WHOLE_STREAM);
     session->log_outage.since_ms = 0;
-    copies_check_source(session, session->survey);
+    copies_check_source(session, session->survey->position);
     /* The loaders may still be reading the old server. */
     if (!session->survey->moved || !loader_job_count(session->loader))
         return true;

@@ -129,7 +129,7 @@ static bool announce(struct source_log *log, struct error *err)
     struct pgs_reading *reading = &log->reading;
     struct source_conn *conn = reading->conn;
     struct pgs_watch *watch = &reading->watch;
-    struct survey survey = {.moved = reading->moved, .forked = reading->moved};
+    struct survey survey = {.moved = reading->moved};
     log->position.timeline = conn->timeline;
     int64_t made_us = watch->probe_us; /* just before a fresh slot was */
     /* A slow answer makes the server's clock seem further ahead, and so its transactions older. */

@@ -381,4 +381,4 @@ def test_a_promotion_starts_a_copy_again(new_source, new_agent):
     agent.configure(settings="")
     agent.catch_up()
     require_equal(source, agent)
-    assert "failed over during its copy" in agent.output()
+    assert "newer than the source" in agent.output()
