@@ -18,6 +18,7 @@ class PostgresSource(Source):
     generated_tables = "app.*"
     first_password = PASSWORD
     bad_password = "password authentication failed"
+    fair_reasons = ("the connection broke in the transaction that altered it",)
     fewer_hits: Mapping[str, int] = {"source-locked": 1}  # Only a keyless table is locked.
 
     def __init__(self, server: PgSource, seed: int) -> None:

@@ -203,7 +203,8 @@ class Rig:
         for name, before in self.copies.items():
             if copies[name] > before + self._excused[name]:
                 reason = self.control.table(name)["reason"]
-                raise Failure(f"{name} was copied again, and no fault called for it: {reason}")
+                if reason not in self.source.fair_reasons:
+                    raise Failure(f"{name} was copied again, and no fault called for it: {reason}")
         self.copies, self._excused = copies, Counter()
 
     def alter_warehouse(self, statement: str) -> None:

@@ -17,6 +17,7 @@ class Source(ABC):
     first_password: str
     bad_password: str  # in the agent's log
     url: str  # with no password
+    fair_reasons: tuple[str, ...] = ()  # for a copy that no fault asked for
     fewer_hits: Mapping[str, int] = {}  # by fault point, where this source makes fewer
 
     def __init__(self, server: MySQL | PgSource, workload: Workload | postgres.Workload) -> None:
