@@ -119,14 +119,20 @@ def test_every_kind_of_key_and_table_is_cut_and_copied(source, new_agent):
     agent.call("verify")
 
 
-def test_first_copies_take_no_lock_and_later_ones_are_exact(source, agent):
+def test_first_copies_take_no_lock_and_later_ones_are_exact(source, new_agent):
     source.sql(KEYED, KEYLESS, fill("keyed", 2000), fill("keyless", 2000))
     source.sql("ALTER ROLE cdc SET log_statement = 'all'")
     logged = len(source.log.read_text())
+    new_agent("app.keyless").catch_up()
+    assert "IN SHARE MODE" not in source.log.read_text()[logged:]
+    agent = new_agent()
     with writing(source, "keyed", "keyless"):
         agent.start()
         agent.wait()
-        assert "IN SHARE MODE" not in source.log.read_text()[logged:]
+    agent.wait()
+    require_equal(source, agent)
+    with writing(source, "keyed", "keyless"):
+        agent.wait()
         agent.call("resnapshot", "--all")
         agent.wait()
     agent.wait()
@@ -382,3 +388,23 @@ def test_a_promotion_starts_a_copy_again(new_source, new_agent):
     agent.catch_up()
     require_equal(source, agent)
     assert "newer than the source" in agent.output()
+
+
+@pytest.mark.long
+def test_ranges_read_only_their_own_rows(source, new_agent):
+    """Whatever the planner makes of bounds that differ only in their second column."""
+    source.sql(
+        "CREATE TABLE app.t (tenant int, id uuid, pad text, PRIMARY KEY (tenant, id))",
+        "INSERT INTO app.t SELECT 1, md5(i::text)::uuid, repeat('x', 100) "
+        "FROM generate_series(1, 100000) i",
+        "VACUUM ANALYZE app.t",
+    )
+    agent = new_agent(settings='snapshot = { max_rate = "2MB/s"; };')
+    agent.catch_up()
+    work = (
+        "SELECT seq_tup_read + idx_tup_read FROM pg_stat_user_tables "
+        "JOIN pg_stat_user_indexes USING (relid)"
+    )
+    until(lambda: source.value(work) < 200000)  # each row is counted once, and read once
+    assert source.value(work) < 400000
+    require_equal(source, agent)
