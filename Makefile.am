@@ -16,8 +16,8 @@ MOSTLYCLEANFILES =
 EXTRA_DIST = dev doc etc .ci/run .clang-format .clang-tidy .pytest.ini .ruff.toml \
 	tests/bench tests/cases tests/chaos tests/conftest.py tests/demo tests/dev tests/e2e \
 	tests/generator tests/fuzz tests/lab tests/unit/mysql/binlog/capture_rows.py \
-	tests/unit/hex.h tests/unit/postgres/source/capture_messages.py \
-	tests/unit/postgres/source/captured_messages.h
+	tests/unit/hex.h tests/unit/postgres/source/follow/capture_messages.py \
+	tests/unit/postgres/source/follow/captured_messages.h
 
 # Each folder lists its own sources and unit tests.
 include src/base/files.am
@@ -30,6 +30,11 @@ include src/mysql/ddl/files.am
 include src/mysql/log/files.am
 include src/postgres/files.am
 include src/postgres/source/files.am
+include src/postgres/source/catalog/files.am
+include src/postgres/source/check/files.am
+include src/postgres/source/copy/files.am
+include src/postgres/source/follow/files.am
+include src/postgres/source/log/files.am
 include src/warehouse/files.am
 include src/pipeline/files.am
 include src/verify/files.am

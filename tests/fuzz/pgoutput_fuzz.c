@@ -3,11 +3,11 @@
 #include <float.h>
 
 #include "../unit/hex.h"
-#include "../unit/postgres/source/captured_messages.h"
+#include "../unit/postgres/source/follow/captured_messages.h"
 #include "format/format.h"
 #include "model/value_text.h"
 #include "postgres/source/cell.h"
-#include "postgres/source/pgoutput.h"
+#include "postgres/source/follow/pgoutput.h"
 #include "properties.h"
 
 /* Only the catalog knows an array's element, so here this bit of an OID makes an array of it. */

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "postgres/source/catalog.h"
+#include "postgres/source/catalog/catalog.h"
 #include "postgres/source/private.h"
 
 /* With quote_all_identifiers, a regclass would print in another way. */

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#include "postgres/source/publication.h"
+#include "postgres/source/catalog/publication.h"
 #include "postgres/source/slot.h"
 
 enum {

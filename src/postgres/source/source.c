@@ -4,14 +4,14 @@
 
 #include "base/mem.h"
 #include "postgres/connect.h"
-#include "postgres/source/check.h"
-#include "postgres/source/continuity.h"
-#include "postgres/source/copy.h"
+#include "postgres/source/catalog/table.h"
+#include "postgres/source/check/check.h"
+#include "postgres/source/copy/copy.h"
+#include "postgres/source/copy/verify.h"
 #include "postgres/source/exported.h"
-#include "postgres/source/log.h"
+#include "postgres/source/log/continuity.h"
+#include "postgres/source/log/log.h"
 #include "postgres/source/release.h"
-#include "postgres/source/table.h"
-#include "postgres/source/verify.h"
 
 static void source_free(struct source *base)
 {
