@@ -102,12 +102,15 @@ def race(bench: Bench) -> Result:
     def rewind(name: str) -> None:
         copy_slot(source, f"kept_{SLOTS[name]}", SLOTS[name])
 
-    def check(database: str) -> None:
-        require_equal(source, Agent(lab, source.url, database=database))
+    def check(name: str, database: str) -> None:
+        agent = Agent(lab, source.url, database=database, stream=STREAM)
+        require_equal(source, agent)
+        if name == TAILRACE and any(table["copies"] > 1 for table in agent.tables()):
+            raise Failure(f"the backlog was copied, not drained: {agent.tables()}")
 
     def drain(name: str, job: Callable[[Lab, PgSource, str], Measurement]) -> Figures:
         rewind(name)
-        found = bench.time(templates[name], partial(job, lab, source), check)
+        found = bench.time(templates[name], partial(job, lab, source), partial(check, name))
         if name == SUBSCRIPTION:  # It has no client.
             del found["cpu_seconds"], found["peak_bytes"]
         return found
