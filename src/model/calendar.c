@@ -5,7 +5,6 @@
 enum {
     CYCLE_DAYS = 146097, /* 400 years */
     MARCH_OF_YEAR_0_TO_1970 = 719468,
-    DAYS_1970_TO_2000 = 10957,
 };
 
 static const int64_t MONTH_STARTS[] = {0, 31, 61, 92, 122, 153, 184, 214, 245, 275, 306, 337, 366};
@@ -56,9 +55,9 @@ int64_t calendar_join(struct moment moment)
 
 struct moment calendar_split(int64_t microseconds)
 {
-    int64_t since_2000 = (int64_t)((uint64_t)microseconds - DAYS_1970_TO_2000 * CALENDAR_DAY_US);
+    int64_t since_2000 = (int64_t)((uint64_t)microseconds - CALENDAR_2000_US);
     return (struct moment){
-        .days = divide_down(since_2000, CALENDAR_DAY_US) + DAYS_1970_TO_2000,
+        .days = divide_down(since_2000, CALENDAR_DAY_US) + CALENDAR_2000_DAYS,
         .time_us = (since_2000 % CALENDAR_DAY_US + CALENDAR_DAY_US) % CALENDAR_DAY_US,
     };
 }

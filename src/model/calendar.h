@@ -5,6 +5,10 @@
 
 #define CALENDAR_DAY_US INT64_C(86400000000)
 
+/* From 1970 to 2000, from which PostgreSQL counts. */
+#define CALENDAR_2000_DAYS 10957
+#define CALENDAR_2000_US (CALENDAR_2000_DAYS * CALENDAR_DAY_US)
+
 struct day {
     int64_t year; /* 0 is 1 BC */
     int64_t month;

@@ -151,9 +151,8 @@ static int decimal_class(const struct value *value)
 /* Undoes the wrapping round of calendar.h. */
 static int64_t moment_rank(const struct value *value)
 {
-    const uint64_t year_2000_us = 10957 * CALENDAR_DAY_US;
     return value_is_infinite(value) ? value->integer
-                                    : (int64_t)((uint64_t)value->integer - year_2000_us);
+                                    : (int64_t)((uint64_t)value->integer - CALENDAR_2000_US);
 }
 
 int where_order(const struct ordering *ordering, const struct value *a, const struct value *b)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/cursor.h"
+#include "model/calendar.h"
 #include "warehouse/encode.h"
 #include "warehouse/types.h"
 
@@ -136,8 +137,8 @@ static struct value from_moment(struct cursor in, const struct column *column)
     if (since_2000 == (is_date ? INT32_MAX : INT64_MAX))
         return column->verbatim ? value_int(VALUE_INFINITY) : ABSENT;
     int64_t since_1970 = 0;
-    bool wraps = __builtin_add_overflow(
-        since_2000, is_date ? DAYS_1970_TO_2000 : MICROSECONDS_1970_TO_2000, &since_1970);
+    bool wraps = __builtin_add_overflow(since_2000, is_date ? CALENDAR_2000_DAYS : CALENDAR_2000_US,
+                                        &since_1970);
     return wraps && !column->verbatim ? ABSENT : value_int(since_1970);
 }
 

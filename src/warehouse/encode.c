@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "model/calendar.h"
 #include "warehouse/numeric.h"
 #include "warehouse/types.h"
 
@@ -104,9 +105,9 @@ static bool add_moment(enum type type, int64_t since_1970, struct buffer *out)
     uint64_t bits = (uint64_t)since_1970;
     bool infinite = since_1970 == VALUE_INFINITY || since_1970 == VALUE_MINUS_INFINITY;
     if (type == TYPE_DATE)
-        buffer_add_be(out, infinite ? bits >> 32 : bits - DAYS_1970_TO_2000, 4);
+        buffer_add_be(out, infinite ? bits >> 32 : bits - CALENDAR_2000_DAYS, 4);
     else
-        buffer_add_be(out, infinite ? bits : bits - (uint64_t)MICROSECONDS_1970_TO_2000, 8);
+        buffer_add_be(out, infinite ? bits : bits - (uint64_t)CALENDAR_2000_US, 8);
     return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP;
 }
 

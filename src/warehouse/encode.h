@@ -9,10 +9,8 @@
 
 enum {
     ENCODE_MAX_ROW_BYTES = 1000 * 1024 * 1024, /* PostgreSQL takes no message over 1 GiB */
-    DAYS_1970_TO_2000 = 10957,
 };
 
-#define MICROSECONDS_1970_TO_2000 (INT64_C(86400000000) * DAYS_1970_TO_2000)
 #define ENCODE_NULL UINT32_MAX
 #define ENCODE_ABSENT (UINT32_MAX - 1) /* never sent */
 

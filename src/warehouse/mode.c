@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
+#include "model/calendar.h"
 #include "warehouse/clause.h"
 #include "warehouse/encode.h"
-
-#define POSTGRES_EPOCH_US INT64_C(946684800000000)
 
 size_t mode_columns(const struct layout *layout, struct mode_column out[MODE_MAX_COLUMNS])
 {
@@ -56,7 +55,7 @@ void mode_encode_copied(const struct layout *layout, int64_t version, struct buf
         buffer_add_byte(out, 0);
     }
     if (mode_of(layout) == MODE_HISTORY) {
-        encode_version(version - POSTGRES_EPOCH_US, out);
+        encode_version(version - CALENDAR_2000_US, out);
         buffer_add_be(out, ENCODE_NULL, 4);
     }
 }

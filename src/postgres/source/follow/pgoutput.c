@@ -3,8 +3,7 @@
 #include "postgres/source/follow/pgoutput.h"
 
 #include "base/cursor.h"
-
-static const int64_t EPOCH_2000_US = 946684800LL * 1000000;
+#include "model/calendar.h"
 
 MUST_CHECK static bool read_u32(struct cursor *in, uint32_t *out)
 {
@@ -20,7 +19,7 @@ MUST_CHECK static bool read_time(struct cursor *in, int64_t *out_us)
 {
     uint64_t since_2000 = 0;
     return cursor_be(in, 8, &since_2000) &&
-           !__builtin_add_overflow((int64_t)since_2000, EPOCH_2000_US, out_us);
+           !__builtin_add_overflow((int64_t)since_2000, CALENDAR_2000_US, out_us);
 }
 
 MUST_CHECK static bool read_name(struct cursor *in, const char **out)

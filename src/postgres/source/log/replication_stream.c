@@ -14,9 +14,8 @@
 #include "base/clock.h"
 #include "base/mem.h"
 #include "base/pulse.h"
+#include "model/calendar.h"
 #include "postgres/source/log/replication_private.h"
-
-#define POSTGRES_EPOCH_US INT64_C(946684800000000)
 
 enum {
     DATA_HEADER_BYTES = 25,
@@ -31,7 +30,7 @@ static void report(struct pgs_replication *replication, bool wants_reply)
     PGconn *conn = replication->link.conn;
     uint64_t fields[] = {htobe64(replication->received_lsn), htobe64(replication->confirmed_lsn),
                          htobe64(replication->confirmed_lsn),
-                         htobe64((uint64_t)(clock_wall_us() - POSTGRES_EPOCH_US))};
+                         htobe64((uint64_t)(clock_wall_us() - CALENDAR_2000_US))};
     char message[sizeof fields + 2] = {'r'};
     memcpy(message + 1, fields, sizeof fields);
     message[sizeof message - 1] = (char)wants_reply;
