@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/attributes.h"
 
@@ -43,6 +44,20 @@ MUST_CHECK static inline bool cursor_byte(struct cursor *c, uint8_t *out)
         return false;
     *out = *bytes;
     return true;
+}
+
+/* Text and the NUL that ends it. */
+MUST_CHECK static inline bool cursor_text(struct cursor *c, const char **out)
+{
+    *out = (const char *)c->next;
+    return c->left && cursor_skip(c, strnlen(*out, c->left) + 1);
+}
+
+/* Skips `word`, without its NUL, if that comes next. */
+static inline bool cursor_match(struct cursor *c, const char *word)
+{
+    size_t size = strlen(word);
+    return c->left >= size && memcmp(c->next, word, size) == 0 && cursor_skip(c, size);
 }
 
 /* An unsigned integer of up to 8 bytes, little-endian and big-endian. */

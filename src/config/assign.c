@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "config/text.h"
 #include "config/units.h"
 #include "config/values.h"
@@ -45,11 +46,6 @@ static json_t *parse_switch(struct arena *arena, const char *text, bool *field, 
     json_decref(choice);
     *field = on;
     return json_boolean(on);
-}
-
-static bool same_text(const char *a, const char *b)
-{
-    return strcmp(a, b) == 0;
 }
 
 static json_t *parse_count(const struct setting *setting, const char *text, int64_t *field,
@@ -150,7 +146,7 @@ json_t *assignment_parse(struct arena *arena, const struct assignment *assignmen
     case SETTING_NAMES:
         return values_names(
             arena, (struct names){.items = assignment->texts, .count = assignment->text_count},
-            (size_t)setting->max, same_text, field, err);
+            (size_t)setting->max, text_same, field, err);
     case SETTING_RULES:
     case SETTING_OUTPUTS: /* the default; a file's are more than text */
         return mem_check(json_array());

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "config/assign.h"
 #include "config/destination.h"
 #include "config/nearest.h"
@@ -170,7 +171,7 @@ static bool read_secrets(struct reading *reading, struct error *err)
         const char *secret = password_read(reading->arena, draft->secret_file, err);
         if (!secret)
             return blame(reading, "secret_file", err);
-        draft->output.secret = (struct span){(const uint8_t *)secret, strlen(secret)};
+        draft->output.secret = text_span(secret);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "format/debezium_values.h"
 #include "format/times.h"
 #include "model/calendar.h"
@@ -43,15 +44,6 @@ static struct scalar scalar_of(const struct column *column)
     return scalar;
 }
 
-static bool take(const char **text, const char *word)
-{
-    size_t size = strlen(word);
-    if (strncmp(*text, word, size) != 0)
-        return false;
-    *text += size;
-    return true;
-}
-
 /* Adds `unit` times the digits that come next. False if there are none, or it overflows. */
 static bool add_units(const char **text, int64_t unit, int64_t *sum)
 {
@@ -65,9 +57,9 @@ static bool add_units(const char **text, int64_t unit, int64_t *sum)
 
 static int64_t take_sign(const char **text)
 {
-    if (take(text, "-"))
+    if (text_take(text, "-"))
         return -1;
-    take(text, "+");
+    text_take(text, "+");
     return 1;
 }
 
@@ -76,10 +68,10 @@ static bool add_clock(const char **text, int64_t *sum_us)
 {
     int64_t second = take_sign(text) * SECOND_US;
     if (!add_units(text, 3600 * second, sum_us) ||
-        (take(text, ":") && !add_units(text, 60 * second, sum_us)) ||
-        (take(text, ":") && !add_units(text, second, sum_us)))
+        (text_take(text, ":") && !add_units(text, 60 * second, sum_us)) ||
+        (text_take(text, ":") && !add_units(text, second, sum_us)))
         return false;
-    if (!take(text, "."))
+    if (!text_take(text, "."))
         return true;
     for (size_t digits = strspn(*text, "0123456789"); digits; digits--)
         second /= 10;
@@ -95,10 +87,10 @@ static bool write_interval(struct writer *writer, const char *text)
                        : space[1] == 'm' ? MONTH_US
                                          : CALENDAR_DAY_US;
         unit *= take_sign(&text);
-        if (!add_units(&text, unit, &sum_us) || !take(&text, " "))
+        if (!add_units(&text, unit, &sum_us) || !text_take(&text, " "))
             return false;
         text += strcspn(text, " ");
-        take(&text, " ");
+        text_take(&text, " ");
     }
     if (*text && (!add_clock(&text, &sum_us) || *text))
         return false;
@@ -153,7 +145,7 @@ static bool write_point(struct writer *writer, const char *text)
         double x, y;
     } point = {0};
     char *end = NULL;
-    if (!take(&text, "("))
+    if (!text_take(&text, "("))
         return false;
     point.x = strtod(text, &end);
     if (*end != ',')

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "format/row.h"
 #include "format/times.h"
 #include "model/native.h"
@@ -21,7 +22,7 @@ static void write_type(struct writer *writer, const struct column *column)
     const char *name = column->declared_type;
     if (!name)
         name = native_type_of(&writer->arena, column);
-    else if (strncmp(name, PUBLIC_SCHEMA, strlen(PUBLIC_SCHEMA)) == 0)
+    else if (text_starts_with(name, PUBLIC_SCHEMA))
         name += strlen(PUBLIC_SCHEMA);
     size_t size = strlen(name);
     bool is_quoted = size > 2 && name[0] == '"' && strchr(name + 1, '"') == name + size - 1;

@@ -5,6 +5,7 @@
 #include <unistr.h>
 
 #include "base/double_text.h"
+#include "base/text.h"
 #include "model/pack.h"
 
 #define PACKER(writer) (&(msgpack_packer){.data = &(writer)->out, .callback = pack_write})
@@ -238,7 +239,7 @@ void writer_text(struct writer *writer, struct span text)
 void writer_string(struct writer *writer, const char *text)
 {
     if (text)
-        writer_text(writer, (struct span){(const uint8_t *)text, strlen(text)});
+        writer_text(writer, text_span(text));
     else
         writer_null(writer);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "journal/cursor_file.h"
 #include "journal/guard.h"
 #include "journal/seek.h"
@@ -111,8 +112,7 @@ bool journal_cursor_store(struct journal_cursor *cursor, uint64_t delivered, str
 
 void journal_cursor_set_trouble(struct journal_cursor *cursor, const char *text)
 {
-    bool same =
-        text && cursor->trouble ? strcmp(text, cursor->trouble) == 0 : text == cursor->trouble;
+    bool same = text_same(text, cursor->trouble);
     if ((same && cursor->trouble_is_stored) || !file_is_open(&cursor->file))
         return;
     struct error ignored; /* the output has logged it, and the next call tries again */

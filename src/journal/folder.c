@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 
 bool folder_fail(const struct folder *folder, const char *verb, const char *name, struct error *err)
 {
@@ -59,7 +60,7 @@ bool folder_is_in_place(const struct folder *folder)
 static bool has_ends(const char *name, const char *prefix, const char *suffix)
 {
     size_t size = strlen(name);
-    return size >= strlen(prefix) + strlen(suffix) && strncmp(name, prefix, strlen(prefix)) == 0 &&
+    return size >= strlen(prefix) + strlen(suffix) && text_starts_with(name, prefix) &&
            strcmp(name + size - strlen(suffix), suffix) == 0;
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 
 enum {
     LENGTH_WORD = 4,
@@ -148,15 +149,6 @@ const char *native_name(struct arena *arena, const struct native *native, int32_
     return arena_printf(arena, "%s%s%s%s", name, numbers, native->suffix, is_array ? "[]" : "");
 }
 
-static bool take(const char **text, const char *word)
-{
-    size_t size = strlen(word);
-    if (strncmp(*text, word, size) != 0)
-        return false;
-    *text += size;
-    return true;
-}
-
 static bool take_number(const char **text)
 {
     size_t digits = strspn(*text, "0123456789");
@@ -166,12 +158,13 @@ static bool take_number(const char **text)
 
 static bool spells(const struct native *native, const char *text)
 {
-    if (!take(&text, native->name))
+    if (!text_take(&text, native->name))
         return false;
-    if (native->modifier != NATIVE_PLAIN && take(&text, "(") &&
-        !(take_number(&text) && (!take(&text, ",") || take_number(&text)) && take(&text, ")")))
+    if (native->modifier != NATIVE_PLAIN && text_take(&text, "(") &&
+        !(take_number(&text) && (!text_take(&text, ",") || take_number(&text)) &&
+          text_take(&text, ")")))
         return false;
-    return take(&text, native->suffix) && (!*text || strcmp(text, "[]") == 0);
+    return text_take(&text, native->suffix) && (!*text || strcmp(text, "[]") == 0);
 }
 
 const struct native *native_find(const char *name)

@@ -15,18 +15,12 @@ void provenance_pack(const struct provenance *provenance, struct buffer *out)
         buffer_add(out, texts[i], strlen(texts[i]) + 1);
 }
 
-static bool take_text(struct cursor *in, const char **text)
-{
-    *text = (const char *)in->next;
-    return in->left && cursor_skip(in, strnlen(*text, in->left) + 1);
-}
-
 bool provenance_unpack(struct span bytes, struct provenance *out)
 {
     struct cursor in = {bytes.bytes, bytes.size};
     return cursor_le(&in, 8, &out->offset) && cursor_le(&in, 8, &out->server_id) &&
-           take_text(&in, &out->system) && take_text(&in, &out->position) &&
-           take_text(&in, &out->transaction) && take_text(&in, &out->file);
+           cursor_text(&in, &out->system) && cursor_text(&in, &out->position) &&
+           cursor_text(&in, &out->transaction) && cursor_text(&in, &out->file);
 }
 
 uint32_t provenance_xid(const struct provenance *provenance)

@@ -1,5 +1,6 @@
 #include "model/rule.h"
 
+#include "base/text.h"
 #include "model/filter.h"
 
 const char *const table_mode_names[] = {
@@ -113,7 +114,7 @@ static const char *fill(struct arena *arena, const char *text, const char *strea
     struct buffer out = {0};
     while (*text) {
         size_t i = 0;
-        while (i < COUNT_OF(places) && strncmp(text, places[i][0], strlen(places[i][0])) != 0)
+        while (i < COUNT_OF(places) && !text_starts_with(text, places[i][0]))
             i++;
         if (i == COUNT_OF(places)) {
             buffer_add_byte(&out, (uint8_t)*text++);

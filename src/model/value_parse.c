@@ -16,12 +16,6 @@ static bool take_mark(struct cursor *in, char mark)
     return in->left && *in->next == (uint8_t)mark && cursor_skip(in, 1);
 }
 
-static bool take_word(struct cursor *in, const char *word)
-{
-    size_t size = strlen(word);
-    return in->left >= size && memcmp(in->next, word, size) == 0 && cursor_skip(in, size);
-}
-
 /* Up to `most` digits, which is at most 19. Returns how many there were. */
 static size_t take_digits(struct cursor *in, size_t most, uint64_t *out)
 {
@@ -66,12 +60,12 @@ static bool skip_digits(struct cursor *in)
 
 static bool is_decimal(struct cursor in)
 {
-    if (take_word(&in, "NaN"))
+    if (cursor_match(&in, "NaN"))
         return !in.left;
     take_mark(&in, '-');
     if (skip_digits(&in))
         return (!take_mark(&in, '.') || skip_digits(&in)) && !in.left;
-    return take_word(&in, "Infinity") && !in.left;
+    return cursor_match(&in, "Infinity") && !in.left;
 }
 
 /* Above 15 for what is no digit. */
@@ -84,7 +78,7 @@ static unsigned hex_digit(uint8_t character)
 
 static bool read_bytes(struct cursor in, struct arena *arena, struct value *out)
 {
-    if (!take_word(&in, "\\x") || in.left % 2)
+    if (!cursor_match(&in, "\\x") || in.left % 2)
         return false;
     size_t size = in.left / 2;
     uint8_t *bytes = arena_alloc(arena, size + 1);
@@ -130,9 +124,9 @@ static bool read_finite_time(enum type type, struct cursor in, struct value *out
     if (take_digits(&in, 7, &year) < 4 || !take_part(&in, '-', 12, &month) ||
         !take_part(&in, '-', 31, &day) || !year || !month || !day ||
         (type != TYPE_DATE && !take_clock(&in, &moment.time_us)) ||
-        (type == TYPE_TIMESTAMP && !take_word(&in, "+00")))
+        (type == TYPE_TIMESTAMP && !cursor_match(&in, "+00")))
         return false;
-    bool bc = take_word(&in, " BC");
+    bool bc = cursor_match(&in, " BC");
     moment.days = calendar_days(
         (struct day){bc ? 1 - (int64_t)year : (int64_t)year, (int64_t)month, (int64_t)day});
     *out = value_int(type == TYPE_DATE ? moment.days : calendar_join(moment));
@@ -146,7 +140,7 @@ static bool read_finite_time(enum type type, struct cursor in, struct value *out
 static bool read_infinity(struct cursor in, struct value *out)
 {
     *out = value_int(take_mark(&in, '-') ? VALUE_MINUS_INFINITY : VALUE_INFINITY);
-    return take_word(&in, "infinity") && !in.left;
+    return cursor_match(&in, "infinity") && !in.left;
 }
 
 bool value_parse(enum type type, struct span text, struct arena *arena, struct value *out)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "mysql/client_private.h"
 
 enum {
@@ -245,7 +246,7 @@ static void set_version(struct server_info *server, const char *text)
 {
     static const char disguise[] = "5.5.5-";
     server->mariadb = strcasestr(text, "MariaDB") != NULL;
-    if (server->mariadb && strncmp(text, disguise, strlen(disguise)) == 0)
+    if (server->mariadb && text_starts_with(text, disguise))
         text += strlen(disguise);
     server->version_text = text;
     server->version = parse_version(text);

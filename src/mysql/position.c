@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/text.h"
+
 #define PREFIX "v1"
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
@@ -122,7 +124,7 @@ static bool parse_fields(const char *text, struct position *out, struct error *e
 
 bool position_parse(const char *text, struct position *out, struct error *err)
 {
-    if (strncmp(text, PREFIX ";", strlen(PREFIX ";")) != 0) {
+    if (!text_starts_with(text, PREFIX ";")) {
         error_set(err, ERROR_DATA, "the stored position \"%.200s\" has an unknown format", text);
         return error_hint(err, "Use the version of tailrace, and the kind of source, that "
                                "wrote it.");

@@ -2,18 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 enum {
     MAX_KEY_PARTS = 64,
 };
-
-static bool take(const char **at, const char *text)
-{
-    size_t size = strlen(text);
-    if (strncmp(*at, text, size) != 0)
-        return false;
-    *at += size;
-    return true;
-}
 
 static char unescape(char letter)
 {
@@ -56,7 +49,7 @@ static bool take_quoted(const char **at, char mark, struct buffer *out)
 static bool find(const char **at, const char *text)
 {
     while (**at) {
-        if (take(at, text))
+        if (text_take(at, text))
             return true;
         if (!take_quoted(at, '`', NULL) && !take_quoted(at, '\'', NULL))
             ++*at;
@@ -87,15 +80,15 @@ static const char *take_name(const char **at, struct arena *arena)
 /* "(`a`, `b`)". Returns how many, or 0. */
 static size_t take_names(const char **at, struct arena *arena, const char *names[MAX_KEY_PARTS])
 {
-    if (!take(at, "("))
+    if (!text_take(at, "("))
         return 0;
     for (size_t count = 0; count < MAX_KEY_PARTS;) {
         names[count] = take_name(at, arena);
         if (!names[count++])
             return 0;
-        if (take(at, ")"))
+        if (text_take(at, ")"))
             return count;
-        if (!take(at, ", ") && !take(at, ","))
+        if (!text_take(at, ", ") && !text_take(at, ","))
             return 0;
     }
     return 0;
@@ -104,21 +97,22 @@ static size_t take_names(const char **at, struct arena *arena, const char *names
 /* InnoDB treats SET DEFAULT as RESTRICT. */
 static bool take_action(const char **at, const char *event, enum key_action *out)
 {
-    if (!take(at, event))
+    if (!text_take(at, event))
         return true;
-    if (take(at, "CASCADE"))
+    if (text_take(at, "CASCADE"))
         *out = KEY_ACTION_CASCADE;
-    else if (take(at, "SET NULL"))
+    else if (text_take(at, "SET NULL"))
         *out = KEY_ACTION_SET_NULL;
     else
-        return take(at, "RESTRICT") || take(at, "NO ACTION") || take(at, "SET DEFAULT");
+        return text_take(at, "RESTRICT") || text_take(at, "NO ACTION") ||
+               text_take(at, "SET DEFAULT");
     return true;
 }
 
 static bool take_parent(const char **at, struct schema *schema, struct table_name *out)
 {
     *out = (struct table_name){schema->name.db, take_name(at, &schema->arena)};
-    if (out->table && take(at, "."))
+    if (out->table && text_take(at, "."))
         *out = (struct table_name){out->table, take_name(at, &schema->arena)};
     return out->table != NULL;
 }
@@ -130,8 +124,8 @@ static bool take_foreign_key(const char **at, struct schema *schema, struct fore
     const char *names[MAX_KEY_PARTS];
     const char *parent_names[MAX_KEY_PARTS];
     size_t count = take_names(at, arena, names);
-    if (!count || !take(at, " REFERENCES ") || !take_parent(at, schema, &key->parent) ||
-        !take(at, " ") || take_names(at, arena, parent_names) != count)
+    if (!count || !text_take(at, " REFERENCES ") || !take_parent(at, schema, &key->parent) ||
+        !text_take(at, " ") || take_names(at, arena, parent_names) != count)
         return false;
     key->column_count = count;
     key->parent_columns = arena_copy(arena, (const void *)parent_names, count * sizeof *names);
@@ -154,7 +148,7 @@ bool show_create_foreign_keys(const char *text, struct schema *schema)
     bool ok = true;
     while (ok && find(&text, "\n  CONSTRAINT ")) {
         struct foreign_key key = {.name = take_name(&text, &schema->arena)};
-        if (!take(&text, " FOREIGN KEY "))
+        if (!text_take(&text, " FOREIGN KEY "))
             continue;
         ok = key.name && take_foreign_key(&text, schema, &key);
         buffer_add(&keys, &key, sizeof key);
@@ -179,7 +173,7 @@ static bool outgrows_catalog(const char *charset)
 
 static bool take_label(const char **at, const char *charset, struct arena *arena, struct span *out)
 {
-    if (take(at, "x")) /* bytes that are not utf8mb3 */
+    if (text_take(at, "x")) /* bytes that are not utf8mb3 */
         return take_quoted(at, '\'', NULL);
     struct buffer label = {0};
     bool ok = take_quoted(at, '\'', &label);
@@ -194,12 +188,12 @@ bool show_create_labels(const char *type, struct arena *arena, struct column *co
 {
     struct buffer labels = {0};
     bool ok = find(&type, "(");
-    for (bool more = ok; more; more = ok && take(&type, ",")) {
+    for (bool more = ok; more; more = ok && text_take(&type, ",")) {
         struct span label = {0};
         ok = take_label(&type, column->charset, arena, &label);
         buffer_add(&labels, &label, sizeof label);
     }
-    ok = ok && take(&type, ")");
+    ok = ok && text_take(&type, ")");
     if (ok) {
         column->labels = arena_copy(arena, labels.bytes, labels.size);
         column->label_count = labels.size / sizeof *column->labels;

@@ -1,5 +1,7 @@
 #include "shape/change.h"
 
+#include "base/text.h"
+
 static bool filter_is_untouched(const struct shape *shape, const struct value *after)
 {
     for (size_t i = 0; i < shape->raw->column_count; i++)
@@ -37,11 +39,6 @@ enum change_outcome change_row(struct shape *shape, const struct record *record,
     return known ? CHANGE_PASSES : CHANGE_UNKNOWABLE;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool filters_alike(const struct shape *from, const struct shape *to, const size_t *origins)
 {
     for (size_t i = 0; i < to->raw->column_count; i++)
@@ -53,7 +50,7 @@ static bool filters_alike(const struct shape *from, const struct shape *to, cons
 
 static bool treated_alike(const struct column *a, const struct column *b)
 {
-    return same_text(a->treatment, b->treatment) &&
+    return text_same(a->treatment, b->treatment) &&
            (a->type == TYPE_BOOLEAN) == (b->type == TYPE_BOOLEAN);
 }
 

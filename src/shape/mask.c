@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "base/text.h"
 #include "shape/mask_text.h"
 #include "shape/native_text.h"
 
@@ -256,8 +257,7 @@ const char *mask_treatment(const struct column_steps *steps, struct span key, st
         if (steps->steps[i] != STEP_HASH || !key.size)
             continue;
         struct masker *masker = masker_new(key);
-        struct value digits =
-            hash(masker, (struct span){(const uint8_t *)KEY_LABEL, strlen(KEY_LABEL)}, arena);
+        struct value digits = hash(masker, text_span(KEY_LABEL), arena);
         text = arena_printf(arena, "%s:%.*s", text, KEY_FINGERPRINT_DIGITS,
                             (const char *)digits.bytes);
         masker_free(masker);

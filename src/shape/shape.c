@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "base/text.h"
 #include "shape/mask.h"
 #include "shape/naming.h"
 #include "shape/present.h"
@@ -68,20 +69,15 @@ void shape_free(struct shape *shape)
     free(shape);
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 const char *shape_outdates(const struct shape *shape, const struct schema *stored)
 {
     const struct schema *now = shape->shown;
     if (now->column_count != stored->column_count)
         return "the rules changed which columns it has";
     for (size_t i = 0; i < now->column_count; i++) {
-        if (!same_text(now->columns[i].name, stored->columns[i].name))
+        if (!text_same(now->columns[i].name, stored->columns[i].name))
             return "the rules changed which columns it has";
-        if (!same_text(now->columns[i].treatment, stored->columns[i].treatment))
+        if (!text_same(now->columns[i].treatment, stored->columns[i].treatment))
             return "the rules or the mask key changed how its columns are masked or cleaned";
         if (now->columns[i].type != stored->columns[i].type)
             return "warehouse.tinyint1 changed";
@@ -92,8 +88,8 @@ const char *shape_outdates(const struct shape *shape, const struct schema *store
         return "the rules changed which rows it has";
     if (is->mode != was->mode)
         return "the rules changed its mode";
-    if (!same_text(is->target.db, was->target.db) ||
-        !same_text(is->target.table, was->target.table))
+    if (!text_same(is->target.db, was->target.db) ||
+        !text_same(is->target.table, was->target.table))
         return "warehouse.schema or the rules changed its name in the warehouse";
     if (is->lower != was->lower)
         return "warehouse.names changed";
@@ -173,7 +169,7 @@ bool shape_value(const struct shape_options *options, struct schema *stored, siz
     const struct column *shown = &stored->columns[column];
     const struct schema *raw = schema_origin(stored);
     size_t source = schema_find_column(raw, shown->name);
-    struct span given = {(const uint8_t *)text, strlen(text)};
+    struct span given = text_span(text);
     if (!text_to_value(&raw->columns[source], given, arena, out))
         return refuse_text(&raw->columns[source], err);
     if (shown->type == TYPE_BOOLEAN)
@@ -183,7 +179,7 @@ bool shape_value(const struct shape_options *options, struct schema *stored, siz
     struct shape *shape = shape_again(options, stored, err);
     size_t place = shape ? shape->places[source] : SHAPE_NOWHERE;
     bool same = place != SHAPE_NOWHERE &&
-                same_text(shape->shown->columns[place].treatment, shown->treatment);
+                text_same(shape->shown->columns[place].treatment, shown->treatment);
     bool lossy = same && loses_identity(shape->binding.columns[source].steps);
     if (same)
         *out = shape_cell(shape, source, *out, arena);

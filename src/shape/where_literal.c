@@ -1,6 +1,5 @@
 #include "shape/where_literal.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <float.h>
 #include <inttypes.h>
@@ -8,6 +7,7 @@
 #include <stdlib.h>
 #include <unistr.h>
 
+#include "base/text.h"
 #include "model/value_parse.h"
 #include "shape/native_text.h"
 #include "shape/where_order.h"
@@ -156,25 +156,17 @@ static bool take_mark(const char **at, const char *marks)
     return found;
 }
 
-static bool take_digits(const char **at, size_t least, size_t most, unsigned *out)
-{
-    size_t count = 0;
-    for (*out = 0; count < most && isdigit((unsigned char)**at); count++, ++*at)
-        *out = *out * 10 + (unsigned)(**at - '0');
-    return count >= least;
-}
-
 /* H:MM[:SS[.ffffff]] */
 static bool take_clock(const char **at, unsigned max_hour, struct civil_time *time)
 {
-    if (!take_digits(at, 1, 3, &time->hour) || !take_mark(at, ":") ||
-        !take_digits(at, 2, 2, &time->minute))
+    if (!text_take_digits(at, 1, 3, &time->hour) || !take_mark(at, ":") ||
+        !text_take_digits(at, 2, 2, &time->minute))
         return false;
     if (take_mark(at, ":")) {
-        if (!take_digits(at, 2, 2, &time->second))
+        if (!text_take_digits(at, 2, 2, &time->second))
             return false;
         const char *point = *at;
-        if (take_mark(at, ".") && !take_digits(at, 1, 6, &time->microsecond))
+        if (take_mark(at, ".") && !text_take_digits(at, 1, 6, &time->microsecond))
             return false;
         for (ptrdiff_t size = *at - point; size < 7; size++)
             time->microsecond *= 10;
@@ -198,9 +190,9 @@ static bool take_span(const char **at, unsigned max_hour, int64_t *microseconds)
 static bool parse_moment(enum type type, const char *at, struct value *out)
 {
     struct civil_time time = {0};
-    if (!take_digits(&at, 4, 4, &time.year) || !take_mark(&at, "-") ||
-        !take_digits(&at, 1, 2, &time.month) || !take_mark(&at, "-") ||
-        !take_digits(&at, 1, 2, &time.day))
+    if (!text_take_digits(&at, 4, 4, &time.year) || !take_mark(&at, "-") ||
+        !text_take_digits(&at, 1, 2, &time.month) || !take_mark(&at, "-") ||
+        !text_take_digits(&at, 1, 2, &time.day))
         return false;
     bool has_clock = take_mark(&at, " Tt");
     if (has_clock && !take_clock(&at, 23, &time))
@@ -220,7 +212,7 @@ static const char *to_moment(const struct literal *literal, struct value *out)
     enum type type = literal->column->type;
     if (literal->term.kind == TERM_STRING && parse_moment(type, literal->term.text, out))
         return NULL;
-    if (strncmp(literal->term.text, "0000-", strlen("0000-")) == 0)
+    if (text_starts_with(literal->term.text, "0000-"))
         return "a day that exists; IS NULL finds the others";
     if (type == TYPE_TIMESTAMP)
         return "a time such as '2024-12-31 23:59:59', in UTC unless an offset such as +01:00 ends "
@@ -264,8 +256,7 @@ static bool to_special(const struct literal *literal, struct value *out)
            (is_number ? strpbrk(text, "NI") != NULL
                       : type == TYPE_BOOLEAN || type == TYPE_DATE || type == TYPE_DATETIME ||
                             type == TYPE_TIMESTAMP) &&
-           value_parse(type, (struct span){(const uint8_t *)text, strlen(text)}, literal->arena,
-                       out);
+           value_parse(type, text_span(text), literal->arena, out);
 }
 
 static const char *convert(const struct literal *literal, struct value *out)

@@ -7,20 +7,16 @@
 
 #include "base/buffer.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 enum {
     NAME_MAX_BYTES = 63,
     SUFFIX_BYTES = 12, /* "_cdc" and eight hexadecimal digits */
 };
 
-static bool starts_with(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 static bool has_reserved_prefix(enum name_kind kind, const char *name)
 {
-    return starts_with(name, kind == NAME_SCHEMA ? "pg_" : "_cdc_");
+    return text_starts_with(name, kind == NAME_SCHEMA ? "pg_" : "_cdc_");
 }
 
 static bool is_reserved(enum name_kind kind, const char *name)
@@ -44,7 +40,7 @@ static bool is_reserved(enum name_kind kind, const char *name)
 static bool looks_like_substitute(const char *name)
 {
     size_t size = strlen(name);
-    return size >= SUFFIX_BYTES && starts_with(name + size - SUFFIX_BYTES, "_cdc") &&
+    return size >= SUFFIX_BYTES && text_starts_with(name + size - SUFFIX_BYTES, "_cdc") &&
            strspn(name + size - 8, "0123456789abcdef") == 8;
 }
 

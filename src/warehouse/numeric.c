@@ -1,5 +1,7 @@
 #include "warehouse/numeric.h"
 
+#include "base/text.h"
+
 enum {
     NUMERIC_NEGATIVE = 0x4000,
     NUMERIC_NAN = 0xc000,
@@ -60,7 +62,7 @@ bool numeric_add(struct span text, struct buffer *out)
         return add_finite((const char *)text.bytes, text.size, out);
     for (size_t i = 0; i < COUNT_OF(SPECIALS); i++) {
         const char *special = SPECIALS[i].text;
-        if (span_equal(text, (struct span){(const uint8_t *)special, strlen(special)})) {
+        if (span_equal(text, text_span(special))) {
             buffer_add_be(out, (uint64_t)SPECIALS[i].sign << 16, 8);
             return true;
         }

@@ -1,11 +1,5 @@
 #include "mysql/binlog/json_path.h"
 
-static bool take_text(struct cursor *in, const char *text)
-{
-    size_t size = strlen(text);
-    return in->left >= size && memcmp(in->next, text, size) == 0 && cursor_skip(in, size);
-}
-
 /* The place in `choices` of the next byte, which is taken only if it is one of them. */
 static bool take_one_of(struct cursor *in, const char *choices, size_t *place)
 {
@@ -23,7 +17,7 @@ static bool take_escape(struct cursor *in, uint8_t *out)
         *out = (uint8_t) "\b\t\n\f\r\"\\"[low];
         return true;
     }
-    if (!take_text(in, "u00") || !take_one_of(in, "01", &high) ||
+    if (!cursor_match(in, "u00") || !take_one_of(in, "01", &high) ||
         !take_one_of(in, "0123456789abcdef", &low))
         return false;
     *out = (uint8_t)(16 * high + low);
@@ -33,7 +27,7 @@ static bool take_escape(struct cursor *in, uint8_t *out)
 bool json_path_string(struct cursor *in, struct buffer *out)
 {
     out->size = 0;
-    if (!take_text(in, "\""))
+    if (!cursor_match(in, "\""))
         return false;
     for (uint8_t byte = 0; cursor_byte(in, &byte); buffer_add_byte(out, byte)) {
         if (byte == '"')
@@ -66,18 +60,18 @@ static bool take_index(struct cursor *in, uint64_t *out)
 
 bool json_path_open(struct cursor *path)
 {
-    return take_text(path, "$");
+    return cursor_match(path, "$");
 }
 
 bool json_path_next(struct cursor *path, struct json_leg *leg)
 {
-    leg->is_key = take_text(path, ".");
+    leg->is_key = cursor_match(path, ".");
     if (leg->is_key)
         return take_key(path, &leg->key);
-    if (!take_text(path, "["))
+    if (!cursor_match(path, "["))
         return false;
     leg->index = 0;
-    leg->from_end = take_text(path, "last");
-    bool numbered = !leg->from_end || take_text(path, "-");
-    return (!numbered || take_index(path, &leg->index)) && take_text(path, "]");
+    leg->from_end = cursor_match(path, "last");
+    bool numbered = !leg->from_end || cursor_match(path, "-");
+    return (!numbered || take_index(path, &leg->index)) && cursor_match(path, "]");
 }

@@ -4,6 +4,7 @@
 #include <mysqld_error.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "mysql/check/rules.h"
 
 /* Backticks mean the same under every sql_mode, but quotes are what people know. */
@@ -69,7 +70,7 @@ static bool granted_globally(const struct exam *exam, const char *privilege)
     bool granted = false;
     for (size_t row = 0; row < exam->grants.row_count; row++) {
         const char *line = grant_line(exam, row);
-        if (strncmp(line, "REVOKE ", strlen("REVOKE ")) == 0 && strstr(line, privilege))
+        if (text_starts_with(line, "REVOKE ") && strstr(line, privilege))
             return false;
         granted |= rules_grant_globally(line, privilege);
     }

@@ -5,29 +5,25 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 
 static const char GRANT[] = "GRANT ";
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool rules_grant_globally(const char *line, const char *privilege)
 {
-    if (!starts_with(line, GRANT))
+    if (!text_starts_with(line, GRANT))
         return false;
     const char *item = line + strlen(GRANT);
     const char *end = strstr(item, " ON *.* TO ");
     /* After a quote or a column list, those words would be part of a name. */
     if (!end || item + strcspn(item, "`'\"(") < end)
         return false;
-    if (starts_with(item, "ALL PRIVILEGES "))
+    if (text_starts_with(item, "ALL PRIVILEGES "))
         return true;
     while (item < end) {
         const char *after = item + strcspn(item, ",");
         after = after < end ? after : end;
-        if ((size_t)(after - item) == strlen(privilege) && starts_with(item, privilege))
+        if ((size_t)(after - item) == strlen(privilege) && text_starts_with(item, privilege))
             return true;
         item = after + strspn(after, ", ");
     }
@@ -36,7 +32,7 @@ bool rules_grant_globally(const char *line, const char *privilege)
 
 bool rules_grant_roles(const char *line)
 {
-    return starts_with(line, "GRANT `");
+    return text_starts_with(line, "GRANT `");
 }
 
 static bool is_set(const char *list)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "model/names.h"
 #include "mysql/ddl/alter.h"
 #include "mysql/ddl/draft.h"
@@ -86,8 +87,7 @@ static bool keep_key(struct draft *draft)
 static const char *generated_ending(const char *name, const char *table)
 {
     size_t size = strlen(table);
-    if (strncmp(name, table, size) != 0 ||
-        strncmp(name + size, GENERATED_INFIX, strlen(GENERATED_INFIX)) != 0)
+    if (strncmp(name, table, size) != 0 || !text_starts_with(name + size, GENERATED_INFIX))
         return NULL;
     return name + size + strlen(GENERATED_INFIX);
 }

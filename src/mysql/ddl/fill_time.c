@@ -1,6 +1,7 @@
 /* A constant, as a date or time column stores it. Of the server's many forms, the usual ones. */
 #include <ctype.h>
 
+#include "base/text.h"
 #include "mysql/ddl/fill.h"
 
 enum {
@@ -14,14 +15,6 @@ static bool take(const char **at, char mark)
     bool found = **at == mark;
     *at += found;
     return found;
-}
-
-static bool take_digits(const char **at, unsigned least, unsigned most, unsigned *out)
-{
-    unsigned count = 0;
-    for (*out = 0; count < most && isdigit((unsigned char)**at); count++)
-        *out = *out * 10 + (unsigned)(*(*at)++ - '0');
-    return count >= least;
 }
 
 /* Servers and modes differ on whether more digits than the column has are rounded or cut. */
@@ -40,29 +33,31 @@ static bool take_fraction(const char **at, unsigned scale, unsigned *microsecond
 /* "12:30", "12:30:00" or "12:30:00.5". */
 static bool take_clock(const char **at, unsigned scale, struct civil_time *time)
 {
-    return take_digits(at, 1, 3, &time->hour) && take(at, ':') &&
-           take_digits(at, 1, 2, &time->minute) &&
-           (!take(at, ':') ||
-            (take_digits(at, 1, 2, &time->second) && take_fraction(at, scale, &time->microsecond)));
+    return text_take_digits(at, 1, 3, &time->hour) && take(at, ':') &&
+           text_take_digits(at, 1, 2, &time->minute) &&
+           (!take(at, ':') || (text_take_digits(at, 1, 2, &time->second) &&
+                               take_fraction(at, scale, &time->microsecond)));
 }
 
 /* "123000". */
 static bool take_bare_clock(const char **at, unsigned scale, struct civil_time *time)
 {
-    return take_digits(at, 2, 2, &time->hour) && take_digits(at, 2, 2, &time->minute) &&
-           take_digits(at, 2, 2, &time->second) && take_fraction(at, scale, &time->microsecond);
+    return text_take_digits(at, 2, 2, &time->hour) && text_take_digits(at, 2, 2, &time->minute) &&
+           text_take_digits(at, 2, 2, &time->second) &&
+           take_fraction(at, scale, &time->microsecond);
 }
 
 static bool take_moment(const char **at, unsigned scale, struct civil_time *time)
 {
-    if (!take_digits(at, 4, 4, &time->year))
+    if (!text_take_digits(at, 4, 4, &time->year))
         return false;
     char mark = **at;
     if (!take(at, '-') && !take(at, '/'))
-        return time->year >= 1000 && take_digits(at, 2, 2, &time->month) &&
-               take_digits(at, 2, 2, &time->day) && (!**at || take_bare_clock(at, scale, time));
-    return take_digits(at, 1, 2, &time->month) && take(at, mark) &&
-           take_digits(at, 1, 2, &time->day) &&
+        return time->year >= 1000 && text_take_digits(at, 2, 2, &time->month) &&
+               text_take_digits(at, 2, 2, &time->day) &&
+               (!**at || take_bare_clock(at, scale, time));
+    return text_take_digits(at, 1, 2, &time->month) && take(at, mark) &&
+           text_take_digits(at, 1, 2, &time->day) &&
            (!**at || ((take(at, ' ') || take(at, 'T')) && take_clock(at, scale, time)));
 }
 

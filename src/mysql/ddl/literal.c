@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "model/names.h"
 #include "mysql/ddl/encoding.h"
 
@@ -124,7 +125,7 @@ static bool take_empty_json(struct parser *p, struct literal *out)
                                                       : NULL;
     if (!text)
         return false;
-    out->text = (struct span){(const uint8_t *)text, strlen(text)};
+    out->text = text_span(text);
     out->kind = parser_take_symbol(p, '(') && parser_take_symbol(p, ')') ? LITERAL_STRING
                                                                          : LITERAL_COMPUTED;
     return true;

@@ -25,16 +25,10 @@ static bool read_note(struct span bytes, struct note *note)
     return ok;
 }
 
-static bool take_text(struct cursor *in, const char **text)
-{
-    *text = (const char *)in->next;
-    return in->left && cursor_skip(in, strnlen(*text, in->left) + 1);
-}
-
 /* Whether a change to one of the named tables can change this one. */
 static bool is_named(const struct followed *table, struct cursor names)
 {
-    for (struct table_name name; take_text(&names, &name.db) && take_text(&names, &name.table);)
+    for (struct table_name name; cursor_text(&names, &name.db) && cursor_text(&names, &name.table);)
         if (table_name_equal(table->name, name) || schema_ancestor(table->schema, name))
             return true;
     return false;
@@ -52,7 +46,7 @@ void xa_note_table(struct source_log *log, struct table_name name)
 {
     struct buffer *names = &log->transaction.xa_names;
     struct cursor in = {names->bytes, names->size};
-    for (struct table_name seen; take_text(&in, &seen.db) && take_text(&in, &seen.table);)
+    for (struct table_name seen; cursor_text(&in, &seen.db) && cursor_text(&in, &seen.table);)
         if (table_name_equal(seen, name))
             return;
     buffer_add(names, name.db, strlen(name.db) + 1);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "output/http/aws_service.h"
 
 /* A space is "+", as botocore sends it: moto encodes the form again to check its signature. */
@@ -87,7 +88,7 @@ static struct span element(struct span xml, const char *name)
 
 static bool has(struct span xml, const char *name, const char *text)
 {
-    return span_equal(element(xml, name), (struct span){(const uint8_t *)text, strlen(text)});
+    return span_equal(element(xml, name), text_span(text));
 }
 
 /* Codes and numbers are read in place: the "<" of their closing tag ends them. */
@@ -111,7 +112,7 @@ static void read_verdicts(struct span list, bool arrived, struct aws_reply *repl
 
 static void read_reply(const char *text, struct aws_reply *reply)
 {
-    struct span xml = {(const uint8_t *)text, strlen(text)};
+    struct span xml = text_span(text);
     read_fault(element(xml, "Error"), &reply->fault);
     read_verdicts(element(xml, "Successful"), true, reply);
     read_verdicts(element(xml, "Failed"), false, reply);

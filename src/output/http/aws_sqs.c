@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "output/http/aws_service.h"
 
 /* Messages are UTF-8 already. */
@@ -62,8 +63,7 @@ static void read_verdicts(const json_t *list, bool arrived, struct aws_reply *re
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *member = json_array_get(list, i);
         const char *id = string_at(member, "Id");
-        struct aws_verdict *verdict =
-            aws_verdict_of(reply, (struct span){(const uint8_t *)id, strlen(id)});
+        struct aws_verdict *verdict = aws_verdict_of(reply, text_span(id));
         if (!verdict)
             continue;
         verdict->arrived = arrived;

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 #define ORDER "events could be lost or reordered"
 
@@ -66,7 +67,7 @@ static bool is_allowed(const struct property *property, struct error *err)
 {
     /* librdkafka takes a topic's properties with this prefix too. */
     const char *name = property->name;
-    if (strncmp(name, "topic.", strlen("topic.")) == 0)
+    if (text_starts_with(name, "topic."))
         name += strlen("topic.");
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
         if ((!is_same(name, fixed[i].name) && !is_same(name, fixed[i].alias)) ||

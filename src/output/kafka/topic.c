@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 
 #define DEFAULT_PATTERN "{stream}.{db}.{table}"
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -19,7 +20,7 @@ static const char *const placeholders[] = {"{stream}", "{db}", "{table}"};
 static int placeholder_at(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(placeholders); i++)
-        if (strncmp(text, placeholders[i], strlen(placeholders[i])) == 0)
+        if (text_starts_with(text, placeholders[i]))
             return (int)i;
     return -1;
 }

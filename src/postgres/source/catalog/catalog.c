@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "model/native.h"
 #include "postgres/source/catalog/description.h"
 #include "postgres/source/cell.h"
@@ -56,7 +57,7 @@ static struct pgs_column read_extras(const json_t *facts, bool logs_stored, stru
     column.labels = arena_new(arena, column.label_count, sizeof *column.labels);
     for (size_t i = 0; i < column.label_count; i++) {
         const char *label = json_string_value(fact_item(facts, "labels", i));
-        column.labels[i] = pgs_label_hash((struct span){(const uint8_t *)label, strlen(label)});
+        column.labels[i] = pgs_label_hash(text_span(label));
     }
     return column;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "postgres/source/catalog/publication_private.h"
 
 enum {
@@ -29,7 +30,7 @@ bool pgs_publication_look(struct pg *pg, const char *name, const char *stream,
         out->owned = pg_get_int(rows, 0, 2);
         out->all_actions = pg_get_int(rows, 0, 3);
         out->via_root = pg_get_int(rows, 0, 4);
-        if (comment && strncmp(comment, PGS_COMMENT_PREFIX, strlen(PGS_COMMENT_PREFIX)) == 0) {
+        if (comment && text_starts_with(comment, PGS_COMMENT_PREFIX)) {
             const char *named = comment + strlen(PGS_COMMENT_PREFIX);
             out->ours = strcmp(named, stream) == 0;
             if (!out->ours)

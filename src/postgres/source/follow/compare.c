@@ -8,10 +8,7 @@
  *   default later. A rewrite clears that note. */
 #include "postgres/source/follow/compare.h"
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
+#include "base/text.h"
 
 size_t pgs_find_attnum(const struct pgs_table *table, int32_t attnum)
 {
@@ -132,7 +129,7 @@ static const char *judge_fills(const struct pgs_table *was, const struct pgs_tab
 {
     for (size_t i = 0; i < now->schema->column_count; i++)
         for (size_t j = 1; now->columns[i].attnum > was->last_attnum && j < was->leaf_count; j++)
-            if (!same_text(pgs_fill_text(was, now, i), missing_in(now, was->leaves[j].oid, i)))
+            if (!text_same(pgs_fill_text(was, now, i), missing_in(now, was->leaves[j].oid, i)))
                 return "its partitions differ on the value of a new column";
     return NULL;
 }

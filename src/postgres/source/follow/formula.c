@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 /* Past the closing quote. Adds what is between the quotes to `word`. */
 static const char *read_quoted(const char *at, struct buffer *word)
 {
@@ -21,7 +23,7 @@ static const char BARE_NAME[] = "abcdefghijklmnopqrstuvwxyz0123456789_";
 
 bool formula_mentions(const char *expression, const char *column)
 {
-    struct span name = {(const uint8_t *)column, strlen(column)};
+    struct span name = text_span(column);
     struct buffer word = {0};
     bool found = false;
     for (const char *at = expression; *at && !found;) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "postgres/source/cell.h"
 #include "postgres/source/follow/private.h"
 
@@ -85,8 +86,7 @@ static bool describe(struct pgs_follow *follow, const struct pgs_tracked *tracke
             continue;
         const char *fill = pgs_fill_text(from, tracked->ahead,
                                          pgs_find_attnum(tracked->ahead, to->columns[i].attnum));
-        if (fill && !pgs_cell_decode(column, (struct span){(const uint8_t *)fill, strlen(fill)},
-                                     &follow->scratch, &fills[i], err))
+        if (fill && !pgs_cell_decode(column, text_span(fill), &follow->scratch, &fills[i], err))
             return false;
     }
     record->kind = alike ? RECORD_REVISE : RECORD_ALTER;

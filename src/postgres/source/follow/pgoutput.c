@@ -22,13 +22,6 @@ MUST_CHECK static bool read_time(struct cursor *in, int64_t *out_us)
            !__builtin_add_overflow((int64_t)since_2000, CALENDAR_2000_US, out_us);
 }
 
-MUST_CHECK static bool read_name(struct cursor *in, const char **out)
-{
-    const uint8_t *end = in->left ? memchr(in->next, 0, in->left) : NULL;
-    *out = (const char *)in->next;
-    return end && cursor_skip(in, (size_t)(end - in->next) + 1);
-}
-
 MUST_CHECK static bool read_counted(struct cursor *in, struct span *out)
 {
     uint32_t size = 0;
@@ -94,7 +87,7 @@ MUST_CHECK static bool read_change(struct pgs_decoder *decoder, struct cursor *i
 
 MUST_CHECK static bool read_object(struct cursor *in, struct pgs_message *out)
 {
-    if (!read_u32(in, &out->oid) || !read_name(in, &out->schema) || !read_name(in, &out->name))
+    if (!read_u32(in, &out->oid) || !cursor_text(in, &out->schema) || !cursor_text(in, &out->name))
         return false;
     if (!*out->schema)
         out->schema = "pg_catalog";
@@ -115,7 +108,7 @@ MUST_CHECK static bool read_relation(struct pgs_decoder *decoder, struct cursor 
     for (size_t i = 0; i < out->attribute_count; i++) {
         uint8_t flags = 0;
         uint32_t typmod = 0;
-        if (!cursor_byte(in, &flags) || !read_name(in, &attributes[i].name) ||
+        if (!cursor_byte(in, &flags) || !cursor_text(in, &attributes[i].name) ||
             !read_u32(in, &attributes[i].type_oid) || !read_u32(in, &typmod))
             return false;
         attributes[i].in_identity = flags & 1;
@@ -146,7 +139,7 @@ MUST_CHECK static bool read_logical_message(struct cursor *in, struct pgs_messag
     if (!cursor_byte(in, &flags))
         return false;
     out->transactional = flags & 1;
-    return cursor_be(in, 8, &out->lsn) && read_name(in, &out->name) &&
+    return cursor_be(in, 8, &out->lsn) && cursor_text(in, &out->name) &&
            read_counted(in, &out->content);
 }
 
@@ -161,7 +154,7 @@ MUST_CHECK static bool read_body(struct pgs_decoder *decoder, struct cursor *in,
         return cursor_skip(in, 1) && cursor_be(in, 8, &out->lsn) &&
                cursor_be(in, 8, &out->end_lsn) && read_time(in, &out->time_us);
     case PGS_ORIGIN:
-        return cursor_be(in, 8, &out->lsn) && read_name(in, &out->name);
+        return cursor_be(in, 8, &out->lsn) && cursor_text(in, &out->name);
     case PGS_RELATION:
         return read_relation(decoder, in, out);
     case PGS_TYPE:
