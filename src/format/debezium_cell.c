@@ -127,9 +127,9 @@ static void write_decimal(struct writer *writer, const struct column *column,
     if (!value_is_finite_decimal(value)) {
         writer_null(writer);
     } else if (column->precision || !column->verbatim) {
-        debezium_digits(writer, cell_span(value));
+        debezium_digits(writer, value_span(value));
     } else {
-        struct span text = cell_span(value);
+        struct span text = value_span(value);
         const uint8_t *point = text.size ? memchr(text.bytes, '.', text.size) : NULL;
         while (point && text.bytes[text.size - 1] == '0')
             text.size--;
@@ -149,10 +149,10 @@ void debezium_value(struct writer *writer, const struct column *column, const st
     else if (value->kind == VALUE_BYTES && column->type == TYPE_DECIMAL)
         write_decimal(writer, column, value);
     else if (value->kind == VALUE_BYTES && column->type == TYPE_GEOMETRY)
-        debezium_geometry(writer, cell_span(value),
+        debezium_geometry(writer, value_span(value),
                           column->source_type && strcmp(column->source_type, "point") == 0);
     else if (value->kind == VALUE_BYTES && column->type == TYPE_NATIVE)
-        debezium_native(writer, column, cell_span(value));
+        debezium_native(writer, column, value_span(value));
     else
         native_value(writer, column, value);
 }

@@ -58,11 +58,11 @@ void native_value(struct writer *writer, const struct column *column, const stru
     else if (value->kind != VALUE_BYTES)
         write_integer(writer, column, value);
     else if (column->type == TYPE_VECTOR)
-        write_vector(writer, cell_span(value));
+        write_vector(writer, value_span(value));
     else if (column->type == TYPE_BYTES || column->type == TYPE_GEOMETRY)
-        writer_bytes(writer, cell_span(value));
+        writer_bytes(writer, value_span(value));
     else
-        writer_text(writer, cell_span(value));
+        writer_text(writer, value_span(value));
 }
 
 void native_cell(struct nest *map, const char *name, const struct column *column,

@@ -17,11 +17,6 @@ struct row_style {
 void row_write(struct writer *writer, const struct schema *schema, const struct value *row,
                struct row_style style);
 
-static inline struct span cell_span(const struct value *value)
-{
-    return (struct span){value->bytes, value->size};
-}
-
 /* One element of a TYPE_VECTOR value. */
 static inline float cell_float(const uint8_t *bytes)
 {

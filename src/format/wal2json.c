@@ -98,7 +98,7 @@ static void write_value(struct writer *writer, const struct column *column,
                  : value->kind == VALUE_BYTES && !value_is_finite_decimal(value))
         writer_null(writer);
     else if (value->kind == VALUE_BYTES)
-        write_digits(writer, cell_span(value));
+        write_digits(writer, value_span(value));
     else
         value_text_add(&writer->out, column->type, value);
 }
@@ -111,19 +111,11 @@ struct image {
     bool skips_nulls;
 };
 
-static bool is_key(const struct schema *schema, size_t column)
-{
-    for (size_t i = 0; i < schema->key_count; i++)
-        if (schema->key[i] == column)
-            return true;
-    return false;
-}
-
 static bool shows(struct image image, size_t column)
 {
     enum value_kind kind = image.row[column].kind;
     return kind != VALUE_ABSENT && !(image.skips_nulls && kind == VALUE_NULL) &&
-           (!image.key_only || is_key(image.schema, column));
+           (!image.key_only || schema_in_key(image.schema, column));
 }
 
 static void add_lists(struct nest *map, const char *const titles[3], struct image image)
@@ -155,7 +147,7 @@ static bool has_full_identity(const struct schema *schema, const struct value *b
 {
     for (size_t i = 0; before && i < schema->column_count; i++)
         if (schema->columns[i].verbatim && !schema->columns[i].generated &&
-            before[i].kind != VALUE_ABSENT && !is_key(schema, i))
+            before[i].kind != VALUE_ABSENT && !schema_in_key(schema, i))
             return true;
     return !schema->key_count;
 }

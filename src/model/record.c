@@ -240,3 +240,11 @@ bool record_unpack(struct record_reader *reader, struct cursor *in, struct recor
         out->note = fields_span(&fields);
     return ok || error_set(err, ERROR_DATA, "a stored change is damaged");
 }
+
+size_t record_origin(const struct schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return i;
+    return ORIGIN_NONE;
+}

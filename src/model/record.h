@@ -89,3 +89,6 @@ void record_reader_free(struct record_reader *reader);
 /* The record borrows from `in` and from the reader, until the reader's next call. */
 MUST_CHECK bool record_unpack(struct record_reader *reader, struct cursor *in, struct record *out,
                               struct error *err);
+
+/* The index of the column with exactly this name, or ORIGIN_NONE. */
+size_t record_origin(const struct schema *schema, const char *name);

@@ -77,6 +77,14 @@ const struct schema *schema_ancestor(const struct schema *schema, struct table_n
     return NULL;
 }
 
+bool schema_in_key(const struct schema *schema, size_t column)
+{
+    for (size_t i = 0; i < schema->key_count; i++)
+        if (schema->key[i] == column)
+            return true;
+    return false;
+}
+
 size_t schema_find_column(const struct schema *schema, const char *name)
 {
     size_t found = schema->column_count;

@@ -45,6 +45,11 @@ struct column {
     const char *expression; /* of a generated column, as the catalog shows it; NULL if not known */
 };
 
+static inline bool column_is(const struct column *column, const char *source_type)
+{
+    return column->source_type && strcmp(column->source_type, source_type) == 0;
+}
+
 /* What a change to a parent's row does to the rows that refer to it. The numbers are stored. */
 enum key_action {
     KEY_ACTION_NONE,
@@ -133,6 +138,8 @@ const struct schema *schema_ancestor(const struct schema *schema, struct table_n
 /* The MessagePack form. schema_unpack gives NULL and ERROR_DATA for damaged bytes. */
 void schema_pack(const struct schema *schema, struct buffer *out);
 struct schema *schema_unpack(struct span bytes, struct error *err);
+
+bool schema_in_key(const struct schema *schema, size_t column);
 
 /* The column of this name; else the first that has it in another letter case; else column_count. */
 size_t schema_find_column(const struct schema *schema, const char *name);

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
+
 /* A column's type, and how a present value of it is held. The numbers are stored. */
 enum type {
     TYPE_INT16,     /* VALUE_INT */
@@ -72,7 +74,18 @@ static inline struct value value_bytes(const void *bytes, size_t size)
     return (struct value){.kind = VALUE_BYTES, .size = (uint32_t)size, .bytes = bytes};
 }
 
-/* Of a TYPE_DATE, TYPE_DATETIME or TYPE_TIMESTAMP value. */
+/* Of a VALUE_BYTES value. */
+static inline struct span value_span(const struct value *value)
+{
+    return (struct span){value->bytes, value->size};
+}
+
+static inline bool type_has_date(enum type type)
+{
+    return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP;
+}
+
+/* Of a value whose type has a date. */
 static inline bool value_is_infinite(const struct value *value)
 {
     return value->kind == VALUE_INT &&

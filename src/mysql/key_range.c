@@ -220,10 +220,7 @@ static const struct column *spare_column(const struct schema *schema)
         const struct column *column = &schema->columns[i];
         bool unbounded = column->type == TYPE_JSON || column->type == TYPE_GEOMETRY;
         uint64_t length = unbounded ? UINT64_MAX : column->length;
-        bool in_key = false;
-        for (size_t part = 0; part < schema->key_count; part++)
-            in_key = in_key || schema->key[part] == i;
-        if (!in_key && (!best || length < best_length)) {
+        if (!schema_in_key(schema, i) && (!best || length < best_length)) {
             best = column;
             best_length = length;
         }

@@ -39,14 +39,6 @@ static bool append(const struct adoption *adoption, const struct event *event, s
     return scribe->ops->append(scribe->writer, event, (struct span){0}, err);
 }
 
-static size_t find_column(const struct schema *schema, const char *name)
-{
-    for (size_t i = 0; i < schema->column_count; i++)
-        if (strcmp(schema->columns[i].name, name) == 0)
-            return i;
-    return ORIGIN_NONE;
-}
-
 static bool announce_schema(const struct adoption *adoption, struct arena *arena, struct error *err)
 {
     const struct schema *old = adoption->table->contract;
@@ -58,7 +50,7 @@ static bool announce_schema(const struct adoption *adoption, struct arena *arena
     size_t *origins = arena_new(arena, event.schema->column_count, sizeof *origins);
     struct value *fills = arena_new(arena, event.schema->column_count, sizeof *fills);
     for (size_t i = 0; i < event.schema->column_count; i++) {
-        origins[i] = find_column(old, event.schema->columns[i].name);
+        origins[i] = record_origin(old, event.schema->columns[i].name);
         fills[i].kind = VALUE_ABSENT;
     }
     event.op = EVENT_SCHEMA;

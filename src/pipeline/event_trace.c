@@ -154,10 +154,7 @@ static bool has_past(const struct event *event)
 {
     const struct schema *schema = event->schema;
     for (size_t i = 0; event->before && i < schema->column_count; i++) {
-        bool in_key = false;
-        for (size_t j = 0; j < schema->key_count; j++)
-            in_key |= schema->key[j] == i;
-        if (!in_key && event->before[i].kind != VALUE_ABSENT &&
+        if (!schema_in_key(schema, i) && event->before[i].kind != VALUE_ABSENT &&
             !(event->after && value_equal(&event->before[i], &event->after[i])))
             return true;
     }

@@ -11,14 +11,6 @@ static struct buffer *next_clause(struct buffer *out)
     return out;
 }
 
-static size_t find_column(const struct schema *schema, const char *name)
-{
-    for (size_t i = 0; i < schema->column_count; i++)
-        if (strcmp(schema->columns[i].name, name) == 0)
-            return i;
-    return ORIGIN_NONE;
-}
-
 static bool is_retyped(const struct column *a, const struct column *b)
 {
     return a->type != b->type || a->precision != b->precision || a->scale != b->scale ||
@@ -34,7 +26,7 @@ char *summary_of_change(const struct schema *from, const struct schema *to, cons
         buffer_printf(&out, "renamed the table to %s.%s", to->name.db, to->name.table);
     for (size_t i = 0; i < to->column_count; i++) {
         const struct column *column = &to->columns[i];
-        size_t origin = origins ? origins[i] : find_column(from, column->name);
+        size_t origin = origins ? origins[i] : record_origin(from, column->name);
         if (origin >= from->column_count) {
             buffer_printf(next_clause(&out), "added \"%s\"", column->name);
             continue;

@@ -44,7 +44,7 @@ struct span mask_text(enum type type, const struct value *value, struct buffer *
         return (struct span){value->bytes, value_fold(type, *value).size};
     }
     scratch->size = 0;
-    if (type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP) {
+    if (type_has_date(type)) {
         add_moment(scratch, type, value);
     } else {
         bool negative = value->integer < 0 && type != TYPE_UINT64 && type != TYPE_BIT;

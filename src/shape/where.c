@@ -54,8 +54,7 @@ static bool bind_column(struct binder *binder, const char *name, size_t *out, st
 
 static bool is_temporal(enum type type)
 {
-    return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP ||
-           type == TYPE_TIME;
+    return type_has_date(type) || type == TYPE_TIME;
 }
 
 static bool bind_other(struct binder *binder, const struct predicate *test, struct node *node,

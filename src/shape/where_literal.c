@@ -24,11 +24,6 @@ struct literal {
     struct arena *arena;
 };
 
-static bool is_a(const struct column *column, const char *source_type)
-{
-    return column->source_type && strcmp(column->source_type, source_type) == 0;
-}
-
 /* A number may be in quotes. */
 static const char *number_of(const struct literal *literal)
 {
@@ -57,7 +52,7 @@ static unsigned width_of(const struct column *column)
         unsigned bits;
     } widths[] = {{"tinyint", 8}, {"smallint", 16}, {"year", 16}, {"mediumint", 24}, {"int", 32}};
     for (size_t i = 0; i < COUNT_OF(widths); i++)
-        if (is_a(column, widths[i].name))
+        if (column_is(column, widths[i].name))
             return widths[i].bits;
     return 64;
 }
@@ -122,9 +117,10 @@ static const char *to_text(const struct literal *literal, struct value *out)
     *out = value_bytes(literal->term.text, strlen(literal->term.text));
     if (!literal->equality)
         return NULL;
-    if (column->label_count && is_a(column, "enum"))
+    if (column->label_count && column_is(column, "enum"))
         return may_be_label(column, out) ? NULL : "one of its labels";
-    if ((column->verbatim ? column->length > 0 : is_a(column, "char") || is_a(column, "varchar")) &&
+    if ((column->verbatim ? column->length > 0
+                          : column_is(column, "char") || column_is(column, "varchar")) &&
         u8_mbsnlen(out->bytes, out->size) > column->length)
         return arena_printf(literal->arena, "text of up to %" PRIu64 " characters", column->length);
     return NULL;
@@ -143,7 +139,7 @@ static const char *to_bytes(const struct literal *literal, struct value *out)
             bytes[i] = (uint8_t)strtoul((const char[]){text[2 * i], text[2 * i + 1], 0}, NULL, 16);
         *out = value_bytes(bytes, size);
     }
-    if (literal->equality && is_a(literal->column, "binary") &&
+    if (literal->equality && column_is(literal->column, "binary") &&
         out->size != literal->column->length)
         return arena_printf(literal->arena, "exactly %" PRIu64 " bytes", literal->column->length);
     return NULL;
@@ -254,8 +250,7 @@ static bool to_special(const struct literal *literal, struct value *out)
     bool is_number = type == TYPE_DECIMAL || type == TYPE_FLOAT || type == TYPE_DOUBLE;
     return literal->column->verbatim && literal->term.kind == TERM_STRING &&
            (is_number ? strpbrk(text, "NI") != NULL
-                      : type == TYPE_BOOLEAN || type == TYPE_DATE || type == TYPE_DATETIME ||
-                            type == TYPE_TIMESTAMP) &&
+                      : type == TYPE_BOOLEAN || type_has_date(type)) &&
            value_parse(type, text_span(text), literal->arena, out);
 }
 

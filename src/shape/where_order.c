@@ -135,11 +135,6 @@ static int order_texts(const struct ordering *ordering, struct span a, struct sp
     return SIGN_OF(a.size, b.size);
 }
 
-static struct span span_of(const struct value *value)
-{
-    return (struct span){value->bytes, value->size};
-}
-
 /* -Infinity, then all finite numbers, Infinity and NaN. */
 static int decimal_class(const struct value *value)
 {
@@ -171,10 +166,10 @@ int where_order(const struct ordering *ordering, const struct value *a, const st
     case ORDER_DECIMAL:
         if (decimal_class(a) || decimal_class(b))
             return SIGN_OF(decimal_class(a), decimal_class(b));
-        return order_decimals(split_decimal(span_of(a)), split_decimal(span_of(b)));
+        return order_decimals(split_decimal(value_span(a)), split_decimal(value_span(b)));
     case ORDER_TEXT:
-        return order_texts(ordering, span_of(a), span_of(b));
+        return order_texts(ordering, value_span(a), value_span(b));
     default:
-        return order_bytes(span_of(a), span_of(b));
+        return order_bytes(value_span(a), value_span(b));
     }
 }

@@ -30,15 +30,10 @@ static bool listed(struct arena *arena, const char *list, const char *word, size
     return strstr(list, arena_printf(arena, " %.*s ", (int)size, word)) != NULL;
 }
 
-static bool has_type(const struct column *column, const char *source_type)
-{
-    return column->source_type && strcmp(column->source_type, source_type) == 0;
-}
-
 static void classify(struct arena *arena, struct match_column *out)
 {
     const struct column *column = out->column->source;
-    if (column->type != TYPE_TEXT || has_type(column, "enum") || has_type(column, "set"))
+    if (column->type != TYPE_TEXT || column_is(column, "enum") || column_is(column, "set"))
         return;
     out->likeness = LIKENESS_UNKNOWN;
     const char *rules = column->collation ? strchr(column->collation, '_') : NULL;
@@ -73,8 +68,8 @@ static bool read_alike(const struct column *a, const struct column *b)
     bool timed = a->type == TYPE_DATETIME || a->type == TYPE_TIMESTAMP || a->type == TYPE_TIME;
     return a->type == b->type && (!sized || a->precision == b->precision) &&
            (!(sized || timed) || a->scale == b->scale) &&
-           has_type(a, "year") == has_type(b, "year") && has_type(a, "set") == has_type(b, "set") &&
-           same_labels(a, b);
+           column_is(a, "year") == column_is(b, "year") &&
+           column_is(a, "set") == column_is(b, "set") && same_labels(a, b);
 }
 
 static bool compare_with_parent(struct match_column *own, const struct column *parent)
@@ -82,9 +77,9 @@ static bool compare_with_parent(struct match_column *own, const struct column *p
     const struct column *child = own->column->source;
     /* A CHAR is stored with spaces after it, which a NO PAD collation sometimes sees. */
     if (own->likeness != LIKENESS_EXACT && !own->pads &&
-        has_type(child, "char") != has_type(parent, "char")) {
+        column_is(child, "char") != column_is(parent, "char")) {
         own->pads = true;
-        own->filled = has_type(child, "char") ? child->length : parent->length;
+        own->filled = column_is(child, "char") ? child->length : parent->length;
     }
     return read_alike(child, parent);
 }

@@ -92,11 +92,6 @@ static void add_root(struct cascade_writer *w, const struct plan_root *root, siz
     buffer_add_text(&w->sql, ") AS n");
 }
 
-static bool is_date(enum type type)
-{
-    return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP;
-}
-
 /* `p` is the row that the edge comes from. A date that does not exist is NULL or -infinity here. */
 static void add_edge(struct cascade_writer *w, const struct plan_edge *edge)
 {
@@ -111,7 +106,7 @@ static void add_edge(struct cascade_writer *w, const struct plan_edge *edge)
         if (sets && sets[at] != PLAN_KEEP)
             changed = arena_printf(w->arena, "%s OR %s IS DISTINCT FROM %s", changed, key[i],
                                    cascade_walk_value(w, sets[at], column));
-        if (is_date(column->source->type))
+        if (type_has_date(column->source->type))
             undated = arena_printf(w->arena, "%s OR isfinite(%s) IS NOT TRUE",
                                    undated ? undated : "false", key[i]);
     }

@@ -219,8 +219,7 @@ static struct value from_null(const struct layout_column *column)
     enum type type = column->source->type;
     if (column->in_key)
         return ABSENT;
-    bool undated = !column->source->nullable && !column->source->verbatim &&
-                   (type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP);
+    bool undated = !column->source->nullable && !column->source->verbatim && type_has_date(type);
     return (struct value){.kind = undated ? VALUE_BAD_DATE : VALUE_NULL};
 }
 

@@ -108,7 +108,7 @@ static bool add_moment(enum type type, int64_t since_1970, struct buffer *out)
         buffer_add_be(out, infinite ? bits >> 32 : bits - CALENDAR_2000_DAYS, 4);
     else
         buffer_add_be(out, infinite ? bits : bits - (uint64_t)CALENDAR_2000_US, 8);
-    return type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP;
+    return type_has_date(type);
 }
 
 static bool add_from_int(const struct column *column, int64_t integer, struct buffer *out)
@@ -171,7 +171,7 @@ static bool add_contents(const struct column *column, const struct value *value,
     case VALUE_REAL:
         return add_from_real(column->type, value->real, out);
     case VALUE_BYTES:
-        return add_from_bytes(column->type, (struct span){value->bytes, value->size}, nuls, out);
+        return add_from_bytes(column->type, value_span(value), nuls, out);
     case VALUE_BAD_DATE:
         return add_moment(column->type, VALUE_MINUS_INFINITY, out);
     default:

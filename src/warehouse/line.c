@@ -28,7 +28,7 @@ static bool add_value(struct buffer *out, enum type type, const struct value *va
     }
     if (value->kind == VALUE_BYTES &&
         (type == TYPE_TEXT || type == TYPE_JSON || type == TYPE_NATIVE)) {
-        add_escaped(out, (struct span){value->bytes, value->size});
+        add_escaped(out, value_span(value));
         return true;
     }
     if (type == TYPE_BYTES)

@@ -69,8 +69,7 @@ static bool add_field(struct buffer *out, const struct layout_column *column, st
                       struct error *err)
 {
     enum type type = column->source->type;
-    bool dated = !column->source->verbatim &&
-                 (type == TYPE_DATE || type == TYPE_DATETIME || type == TYPE_TIMESTAMP);
+    bool dated = !column->source->verbatim && type_has_date(type);
     if (text.bytes && (!dated || day_exists(text))) {
         add_escaped(out, text, type == TYPE_JSON);
     } else if (!text.bytes || !column->in_key) {

@@ -63,7 +63,7 @@ static const struct large_type {
 static const struct large_type *find_large(const struct column *column)
 {
     for (size_t i = 0; i < COUNT_OF(large_types); i++)
-        if (data_type_is(column, large_types[i].text) || data_type_is(column, large_types[i].blob))
+        if (column_is(column, large_types[i].text) || column_is(column, large_types[i].blob))
             return &large_types[i];
     return NULL;
 }
@@ -77,9 +77,9 @@ unsigned data_type_integer_bits(const struct column *column)
 {
     static const char *const names[] = {"tinyint", "smallint", "mediumint", "int"};
     for (unsigned i = 0; i < COUNT_OF(names); i++)
-        if (data_type_is(column, names[i]))
+        if (column_is(column, names[i]))
             return 8 * (i + 1);
-    return data_type_is(column, "bigint") ? 64 : 0;
+    return column_is(column, "bigint") ? 64 : 0;
 }
 
 static bool parse_name(struct parser *p, struct data_type *type, struct column *column)
@@ -97,12 +97,12 @@ static bool parse_name(struct parser *p, struct data_type *type, struct column *
     if (!column->source_type)
         return parser_stuck(p);
 
-    if (dialect->sql_mode & SQL_MODE_MAXDB && data_type_is(column, "timestamp"))
+    if (dialect->sql_mode & SQL_MODE_MAXDB && column_is(column, "timestamp"))
         column->source_type = "datetime";
-    if (data_type_is(column, "geomcollection") &&
+    if (column_is(column, "geomcollection") &&
         (dialect->mariadb || dialect->server_version < 80000))
         column->source_type = "geometrycollection";
-    if (dialect->mariadb && data_type_is(column, "json")) {
+    if (dialect->mariadb && column_is(column, "json")) {
         column->source_type = "longtext";
         type->encoding = (struct encoding){.charset = "utf8mb4", .binary_collation = true};
     }
@@ -111,7 +111,7 @@ static bool parse_name(struct parser *p, struct data_type *type, struct column *
 
 static bool parse_labels(struct parser *p, struct data_type *type, const struct column *column)
 {
-    size_t most = data_type_is(column, "set") ? MAX_SET_LABELS : MAX_ENUM_LABELS;
+    size_t most = column_is(column, "set") ? MAX_SET_LABELS : MAX_ENUM_LABELS;
     if (!parser_take_symbol(p, '('))
         return parser_stuck(p);
     do {
@@ -149,7 +149,7 @@ static bool parse_sizes(struct parser *p, struct data_type *type, struct column 
     if ((has_scale && !parser_count(p, &scale)) || (has_size && !parser_take_symbol(p, ')')))
         return parser_stuck(p);
 
-    column->is_flag |= size == 1 && data_type_is(column, "tinyint");
+    column->is_flag |= size == 1 && column_is(column, "tinyint");
     if (column->type == TYPE_TEXT || column->type == TYPE_BYTES) {
         column->length = has_size ? size : 1;
         type->sized = size > 0;
@@ -176,7 +176,7 @@ static bool parse_modifiers(struct parser *p, struct encoding *encoding, struct 
 {
     for (;;) {
         if (parser_take_any(p, ANY_OF("UNSIGNED", "ZEROFILL")))
-            column->is_unsigned = !data_type_is(column, "year");
+            column->is_unsigned = !column_is(column, "year");
         else if (parser_take(p, "BINARY"))
             encoding->binary_collation = true;
         else if (parser_take(p, "ASCII"))
@@ -238,7 +238,7 @@ static bool resolve_labels(struct parser *p, const struct data_type *type, struc
         if (column->charset)
             *label = literal_trim(*label);
         size_t length = encoding_count_characters(*label);
-        if (data_type_is(column, "set"))
+        if (column_is(column, "set"))
             column->length += length + (i > 0);
         else if (length > column->length)
             column->length = length;
@@ -269,7 +269,7 @@ bool data_type_resolve(struct parser *p, struct data_type *type, const char *tab
         fit_large(column, type->sized ? column->length * encoding_max_bytes(column->charset)
                                       : large->bytes);
     else if (!column->charset && column->type == TYPE_TEXT)
-        column->source_type = data_type_is(column, "char") ? "binary" : "varbinary";
+        column->source_type = column_is(column, "char") ? "binary" : "varbinary";
     return (large || check_varchar(p, column)) && set_model_type(p, column);
 }
 

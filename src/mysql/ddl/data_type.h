@@ -24,14 +24,9 @@ bool data_type_resolve(struct parser *p, struct data_type *type, const char *tab
 /* What CONVERT TO CHARACTER SET makes of a column that has a charset. `to` is resolved. */
 bool data_type_convert(struct parser *p, const struct encoding *to, struct column *column);
 
-static inline bool data_type_is(const struct column *column, const char *source_type)
-{
-    return strcmp(column->source_type, source_type) == 0;
-}
-
 static inline bool data_type_has_labels(const struct column *column)
 {
-    return data_type_is(column, "enum") || data_type_is(column, "set");
+    return column_is(column, "enum") || column_is(column, "set");
 }
 
 /* A TEXT or a BLOB of any size. */

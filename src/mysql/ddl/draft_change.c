@@ -59,7 +59,7 @@ static bool computes_alike(const struct column *from, const struct column *to)
         return false;
     return from->type == to->type && from->scale == to->scale &&
            widening_appends_labels(from, to) && (from->precision > 0) == (to->precision > 0) &&
-           data_type_is(from, "char") == data_type_is(to, "char");
+           column_is(from, "char") == column_is(to, "char");
 }
 
 /* The server carries a value over by its text, to the first label that the collation finds equal.
@@ -112,7 +112,7 @@ static const char *find_harm(const struct draft *draft, const struct column *fro
     if (to->auto_increment && !from->auto_increment &&
         (from->nullable || !(dialect->sql_mode & SQL_MODE_NO_AUTO_VALUE_ON_ZERO)))
         return "became AUTO_INCREMENT, which replaces its zeros";
-    if (data_type_is(from, "char") && !data_type_is(to, "char") &&
+    if (column_is(from, "char") && !column_is(to, "char") &&
         dialect->sql_mode & SQL_MODE_PAD_CHAR_TO_FULL_LENGTH)
         return "was padded under PAD_CHAR_TO_FULL_LENGTH";
     if (to->type == TYPE_TIMESTAMP && to->scale != from->scale && !keeps_instants(dialect))

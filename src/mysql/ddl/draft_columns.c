@@ -35,10 +35,8 @@ static size_t find_slot(const struct slots *slots, const char *name)
 
 static bool is_in_primary_key(const struct schema *schema, size_t column)
 {
-    for (size_t i = 0; i < schema->key_count; i++)
-        if (schema->key[i] == column)
-            return schema->key_name && strcmp(schema->key_name, "PRIMARY") == 0;
-    return false;
+    return schema_in_key(schema, column) && schema->key_name &&
+           strcmp(schema->key_name, "PRIMARY") == 0;
 }
 
 static bool resolve(struct draft *draft, struct column_clause *clause, size_t origin)

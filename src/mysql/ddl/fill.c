@@ -12,7 +12,7 @@ static struct value value_of_text(const char *text)
 static bool fill_string(struct parser *p, const struct column *column, struct span text,
                         struct value *out)
 {
-    if (data_type_is(column, "char"))
+    if (column_is(column, "char"))
         text = literal_trim(text);
     size_t length = column->charset ? encoding_count_characters(text) : text.size;
     if (data_type_is_large(column))
@@ -20,7 +20,7 @@ static bool fill_string(struct parser *p, const struct column *column, struct sp
     if (length > column->length)
         return false;
     *out = value_bytes(text.bytes, text.size);
-    if (data_type_is(column, "binary")) {
+    if (column_is(column, "binary")) {
         uint8_t *padded = arena_new(p->arena, column->length + 1, 1);
         *out = value_bytes(memcpy(padded, text.bytes, text.size), column->length);
     }
@@ -83,7 +83,7 @@ static bool fill_text(struct parser *p, const struct column *column, const struc
         return false;
     if (column->charset)
         text = literal_trim(text);
-    if (data_type_is(column, "set"))
+    if (column_is(column, "set"))
         return fill_set(p, column, text, out);
     if (!find_label(column, text, &label))
         return false;
@@ -135,7 +135,7 @@ static bool fill_implicit(struct parser *p, const struct column *column, struct 
     switch (column->type) {
     case TYPE_TEXT:
     case TYPE_BYTES:
-        if (!data_type_is(column, "enum"))
+        if (!column_is(column, "enum"))
             return fill_string(p, column, (struct span){(const uint8_t *)"", 0}, out);
         *out = value_bytes(column->labels[0].bytes, column->labels[0].size);
         return true;

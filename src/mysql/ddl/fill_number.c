@@ -174,7 +174,7 @@ bool fill_number(struct parser *p, const struct column *column, const struct lit
         return fill_decimal(p, column, &number, out);
     if (column->type == TYPE_FLOAT || column->type == TYPE_DOUBLE)
         return fill_real(column, &number, out);
-    if (data_type_is(column, "year"))
+    if (column_is(column, "year"))
         return fill_year(p, column, literal, &number, out);
     return (column->type != TYPE_BIT || number.point == number.count) &&
            fill_integer(p, column, &number, out);

@@ -97,12 +97,12 @@ static bool keeps_string(const struct column *from, const struct column *to)
     if (!factor)
         return false;
     if (data_type_has_labels(to))
-        return data_type_is(from, to->source_type) &&
+        return column_is(from, to->source_type) &&
                (same_labels(from, to) ||
-                (data_type_is(to, "set") ? keeps_set(from, to) : keeps_enum(from, to)));
-    if (data_type_is(to, "binary"))
-        return data_type_is(from, "binary") && to->length == from->length;
-    if (data_type_is(to, "char") && !data_type_is(from, "char"))
+                (column_is(to, "set") ? keeps_set(from, to) : keeps_enum(from, to)));
+    if (column_is(to, "binary"))
+        return column_is(from, "binary") && to->length == from->length;
+    if (column_is(to, "char") && !column_is(from, "char"))
         return false;
     if (!data_type_is_large(to))
         return to->length >= from->length;
@@ -117,7 +117,7 @@ bool widening_keeps_values(const struct column *from, const struct column *to)
     if (to->is_unsigned && !from->is_unsigned)
         return false;
     if (fixed_text_find(from->source_type) || fixed_text_find(to->source_type))
-        return data_type_is(to, from->source_type);
+        return column_is(to, from->source_type);
     if (data_type_integer_bits(from))
         return keeps_integer(from, to);
     switch (from->type) {
@@ -133,9 +133,9 @@ bool widening_keeps_values(const struct column *from, const struct column *to)
     case TYPE_DATE:
         return to->type == TYPE_DATE || to->type == TYPE_DATETIME;
     case TYPE_GEOMETRY:
-        return data_type_is(to, from->source_type) || data_type_is(to, "geometry");
+        return column_is(to, from->source_type) || column_is(to, "geometry");
     default:
-        return data_type_is(to, from->source_type) && to->precision >= from->precision &&
+        return column_is(to, from->source_type) && to->precision >= from->precision &&
                to->scale >= from->scale && to->length >= from->length;
     }
 }

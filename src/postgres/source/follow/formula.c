@@ -58,9 +58,8 @@ static bool uses(const struct pgs_table *table, size_t output, size_t input)
 static bool is_input(const struct pgs_table *table, size_t column)
 {
     const struct schema *schema = table->schema;
-    for (size_t i = 0; i < schema->key_count; i++)
-        if (schema->key[i] == column)
-            return true;
+    if (schema_in_key(schema, column))
+        return true;
     for (size_t i = 0; i < schema->column_count; i++)
         if (uses(table, i, column))
             return true;
