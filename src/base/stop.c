@@ -153,6 +153,13 @@ pthread_t thread_start_masked(const char *name, void *(*run)(void *), void *cont
     return thread;
 }
 
+void thread_end(pthread_t thread, struct stop *stop)
+{
+    stop_raise(stop);
+    pthread_join(thread, NULL);
+    stop_free(stop);
+}
+
 static void *raise_in_time(void *context)
 {
     const struct time_limit *limit = context;
@@ -169,7 +176,5 @@ void time_limit_open(struct time_limit *limit, struct stop *parent, int64_t dura
 
 void time_limit_close(struct time_limit *limit)
 {
-    stop_raise(limit->stop);
-    pthread_join(limit->thread, NULL);
-    stop_free(limit->stop);
+    thread_end(limit->thread, limit->stop);
 }

@@ -37,6 +37,9 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *context);
 /* The same, with every signal blocked in the new thread. */
 pthread_t thread_start_masked(const char *name, void *(*run)(void *), void *context);
 
+/* Raises the stop, waits for the thread that obeys it, and frees the stop. */
+void thread_end(pthread_t thread, struct stop *stop);
+
 /* A stop that raises itself after a while. It must not be moved while it is open. */
 struct time_limit {
     struct stop *stop;

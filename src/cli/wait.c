@@ -114,9 +114,7 @@ static enum exit_status await(struct wait *wait, struct barrier *barrier)
     pthread_t enforcer = thread_start("time-out", enforce_timeout, wait);
     struct error err;
     bool reached = poll_barrier(barrier, wait->timeout_ms, &err);
-    stop_raise(wait->finished);
-    pthread_join(enforcer, NULL);
-    stop_free(wait->finished);
+    thread_end(enforcer, wait->finished);
     if (!reached && !may_pass(&err))
         return output_failure(&err);
     return conclude(wait, &barrier->seen.checkpoint, reached ? NULL : &err);

@@ -55,9 +55,7 @@ void systemd_close(struct systemd *systemd)
 {
     if (!systemd)
         return;
-    stop_raise(systemd->stop);
-    pthread_join(systemd->thread, NULL);
-    stop_free(systemd->stop);
+    thread_end(systemd->thread, systemd->stop);
     free(systemd);
 }
 

@@ -102,9 +102,7 @@ static void stop_watching(struct sentry *sentry)
 {
     if (!sentry->stop)
         return;
-    stop_raise(sentry->stop);
-    pthread_join(sentry->thread, NULL);
-    stop_free(sentry->stop);
+    thread_end(sentry->thread, sentry->stop);
     sentry->stop = NULL;
 }
 

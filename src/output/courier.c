@@ -131,9 +131,7 @@ void courier_finish(struct courier *courier)
 {
     if (!courier)
         return;
-    stop_raise(courier->stop);
-    pthread_join(courier->thread, NULL);
-    stop_free(courier->stop);
+    thread_end(courier->thread, courier->stop);
     pthread_mutex_destroy(&courier->mutex);
     free(courier);
 }

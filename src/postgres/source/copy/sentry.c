@@ -63,9 +63,7 @@ static void rest(struct pgs_sentry *sentry)
 {
     if (!sentry->ended)
         return;
-    stop_raise(sentry->ended);
-    pthread_join(sentry->thread, NULL);
-    stop_free(sentry->ended);
+    thread_end(sentry->thread, sentry->ended);
     sentry->ended = NULL;
 }
 

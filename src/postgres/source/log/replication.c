@@ -153,9 +153,7 @@ void pgs_replication_close(struct pgs_replication *replication)
     if (!replication)
         return;
     if (replication->reporting) {
-        stop_raise(replication->reporting);
-        pthread_join(replication->reporter, NULL);
-        stop_free(replication->reporting);
+        thread_end(replication->reporter, replication->reporting);
     }
     close(replication->companion);
     PQfreemem(replication->delivered);
