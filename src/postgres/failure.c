@@ -126,9 +126,10 @@ static const char *safe_message(const PGresult *result, const char *sqlstate)
 bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct error *err)
 {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    uint32_t blamed = table_id == PG_SOURCE_TABLE ? 0 : table_id;
     if (table_id && among(sqlstate, PG_STATE_STALE)) {
         error_set(err, ERROR_STALE, "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
-        err->table_id = table_id;
+        err->table_id = blamed;
         return false;
     }
     const char *message = safe_message(result, sqlstate);
@@ -139,6 +140,6 @@ bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct e
     advise(result, sqlstate, err);
     err->denied = kind == ERROR_TABLE && among(sqlstate, "42501");
     if (kind != ERROR_RETRY)
-        err->table_id = table_id;
+        err->table_id = blamed;
     return false;
 }

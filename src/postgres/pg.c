@@ -282,6 +282,23 @@ bool pg_wait(struct pg *pg, struct error *err)
     return ok;
 }
 
+bool pg_fetch_int(struct pg *pg, int64_t *out, struct error *err)
+{
+    PGresult *rows = pg_fetch(pg, err);
+    bool ok = rows != NULL;
+    *out = ok ? pg_get_int(rows, 0, 0) : 0;
+    PQclear(rows);
+    return ok;
+}
+
+bool pg_fetch_bool(struct pg *pg, bool *out, struct error *err)
+{
+    int64_t number;
+    bool ok = pg_fetch_int(pg, &number, err);
+    *out = number != 0;
+    return ok;
+}
+
 bool pg_failed_with(const struct pg *pg, const char *sqlstate)
 {
     return strcmp(pg->sqlstate, sqlstate) == 0;

@@ -16,6 +16,9 @@
 /* Raised in a statement with a table id, this SQLSTATE is ERROR_STALE with its own message. */
 #define PG_STATE_STALE "TR001"
 
+/* As a table id, it gives a failure the kinds of a table's, but leaves error.table_id at 0. */
+#define PG_SOURCE_TABLE UINT32_MAX
+
 /* libpq's sslmode and its files. Each that is not NULL overrides the URL's. */
 struct pg_tls {
     const char *mode;
@@ -103,6 +106,10 @@ MUST_CHECK bool pg_wait(struct pg *pg, struct error *err);
 
 /* pg_wait that gives the last statement's rows, to read with pg_get_* and free with PQclear. */
 PGresult *pg_fetch(struct pg *pg, struct error *err);
+
+/* The same for the first value of a row that is sure to come. It is 0 after a failure. */
+MUST_CHECK bool pg_fetch_int(struct pg *pg, int64_t *out, struct error *err);
+MUST_CHECK bool pg_fetch_bool(struct pg *pg, bool *out, struct error *err);
 
 /* Gets one row, borrowed for the call. It must not use the connection. */
 typedef bool pg_row_consumer(void *context, const PGresult *rows, int row, struct error *err);

@@ -77,11 +77,9 @@ static bool read_head(struct source_conn *conn, bool always_commit, struct pgs_p
             " SELECT head, CASE WHEN $1 = 1 OR head > pg_current_wal_flush_lsn()"
             " THEN pg_current_xact_id() END FROM wal",
             PG_PARAMS(pg_int(always_commit)));
-    PGresult *rows = pg_fetch(conn->pg, err);
-    if (!rows)
+    uint64_t lsn;
+    if (!pg_fetch_int(conn->pg, (int64_t *)&lsn, err))
         return false;
-    uint64_t lsn = (uint64_t)pg_get_int(rows, 0, 0);
-    PQclear(rows);
     *out = (struct pgs_position){conn->system, conn->timeline, lsn, lsn};
     conn->source->awaited_lsn = lsn;
     return true;

@@ -61,12 +61,7 @@ bool pgs_catalog_fingerprint(struct pg *pg, uint64_t *out, struct error *err)
 {
     /* With a parameter, it is planned once. */
     pg_send(pg, FINGERPRINT_SQL, PG_PARAMS(pg_int(0)));
-    PGresult *rows = pg_fetch(pg, err);
-    if (!rows)
-        return false;
-    *out = (uint64_t)pg_get_int(rows, 0, 0);
-    PQclear(rows);
-    return true;
+    return pg_fetch_int(pg, (int64_t *)out, err);
 }
 
 static int compare_oid(const void *key, const void *member)

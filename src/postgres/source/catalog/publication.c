@@ -107,13 +107,11 @@ struct pgs_creation pgs_publication_create_sql(struct arena *arena, const char *
 static bool create(struct pg *pg, const char *name, const char *stream, struct error *err)
 {
     pg_send(pg, "SELECT current_setting('server_version_num')::int", PG_NO_PARAMS);
-    PGresult *rows = pg_fetch(pg, err);
-    if (!rows)
+    int64_t version;
+    if (!pg_fetch_int(pg, &version, err))
         return false;
     struct arena arena = {0};
-    struct pgs_creation sql =
-        pgs_publication_create_sql(&arena, name, stream, (int)pg_get_int(rows, 0, 0));
-    PQclear(rows);
+    struct pgs_creation sql = pgs_publication_create_sql(&arena, name, stream, (int)version);
     pgs_publication_begin(pg, PGS_LOCK_WAIT_MS);
     pg_send(pg, sql.create, PG_NO_PARAMS);
     pg_send(pg, sql.comment, PG_NO_PARAMS);

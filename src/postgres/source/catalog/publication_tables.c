@@ -5,7 +5,6 @@
 
 enum {
     HASTY_LOCK_WAIT_MS = 50,
-    SOME_TABLE_ID = 1, /* has a failure blamed on the table */
 };
 
 /* Columns: oid, schema, name, and whether it or a partition of it may lack a replica identity. */
@@ -27,10 +26,9 @@ static const char MEMBERS_SQL[] =
 /* A table that was renamed, dropped or dealt with by someone else meanwhile is ERROR_BUSY too. */
 static bool alter(struct pg *pg, const char *sql, struct error *err)
 {
-    pg_send_for(pg, SOME_TABLE_ID, sql, PG_NO_PARAMS);
+    pg_send_for(pg, PG_SOURCE_TABLE, sql, PG_NO_PARAMS);
     if (pg_wait(pg, err))
         return true;
-    err->table_id = 0;
     if (err->kind == ERROR_STALE || pg_failed_with(pg, "42710") || pg_failed_with(pg, "23505") ||
         pg_failed_with(pg, "42704"))
         err->kind = ERROR_BUSY;

@@ -72,11 +72,9 @@ static bool await_commits(struct source_audit *audit, struct error *err)
 {
     struct pg *pg = audit->conn->pg;
     pg_send(pg, "SELECT current_setting('synchronous_standby_names') <> ''", PG_NO_PARAMS);
-    PGresult *rows = pg_fetch(pg, err);
-    bool ok = rows && (!pg_get_int(rows, 0, 0) ||
-                       pgs_writers_outwait(audit->conn, audit->scan->table->oid, err));
-    PQclear(rows);
-    return ok;
+    bool has_standbys;
+    return pg_fetch_bool(pg, &has_standbys, err) &&
+           (!has_standbys || pgs_writers_outwait(audit->conn, audit->scan->table->oid, err));
 }
 
 static bool run_query(struct source_audit *audit, bool by_index, text_consumer *consume,

@@ -32,10 +32,7 @@ bool pgs_quiet(struct source_conn *conn, const char *from, const char *to, bool 
             PG_PARAMS(pg_text(names->slot), pg_text(names->publication),
                       pg_text(pgs_lsn_text(start.lsn).text), pg_text(pgs_lsn_text(end.lsn).text),
                       pg_int(MAX_MESSAGES)));
-    PGresult *rows = pg_fetch(conn->pg, err);
-    bool in_use = !rows && pg_failed_with(conn->pg, "55006");
-    *out = rows && pg_get_int(rows, 0, 0);
-    PQclear(rows);
+    bool in_use = !pg_fetch_bool(conn->pg, out, err) && pg_failed_with(conn->pg, "55006");
     /* Any other refusal, such as the time-out's, leaves the answer at "not known". */
     return pg_rollback(conn->pg, err) &&
            (!in_use || error_set(err, ERROR_BUSY, "slot %s is in use", names->slot));

@@ -11,11 +11,6 @@
 #include "postgres/source/copy/copier.h"
 
 enum {
-    /* Has a failure blamed on the table. No sink's table has this id, and no caller sees it. */
-    SOURCE_TABLE_ID = INT32_MAX,
-};
-
-enum {
     FIT_COLUMNS,
     FIT_UNTOUCHED,
     FIT_HEAD,
@@ -37,24 +32,14 @@ static const char FIT_SQL[] =
 
 static void queue(struct source_conn *conn, const char *sql)
 {
-    pg_send_for(conn->pg, SOURCE_TABLE_ID, sql, PG_NO_PARAMS);
-}
-
-static bool disown(struct error *err)
-{
-    if (err->table_id == SOURCE_TABLE_ID)
-        err->table_id = 0;
-    return false;
+    pg_send_for(conn->pg, PG_SOURCE_TABLE, sql, PG_NO_PARAMS);
 }
 
 PGresult *pgs_view_fetch(struct source_conn *conn, const char *sql, struct pg_params params,
                          struct error *err)
 {
-    pg_send_for(conn->pg, SOURCE_TABLE_ID, sql, params);
-    PGresult *rows = pg_fetch(conn->pg, err);
-    if (!rows)
-        disown(err);
-    return rows;
+    pg_send_for(conn->pg, PG_SOURCE_TABLE, sql, params);
+    return pg_fetch(conn->pg, err);
 }
 
 static void queue_lock(struct source_conn *conn, const struct pgs_table *table, const char *mode)
@@ -185,9 +170,9 @@ bool pgs_view_read(struct source_conn *conn, const char *query, bool by_index,
 {
     char *sql = mem_printf("%sCOPY (%s) TO STDOUT; COMMIT",
                            by_index ? "SET LOCAL enable_seqscan = off; " : "", query);
-    bool ok = pg_copy_out(conn->pg, SOURCE_TABLE_ID, sql, consume, context, err);
+    bool ok = pg_copy_out(conn->pg, PG_SOURCE_TABLE, sql, consume, context, err);
     free(sql);
-    return ok || disown(err);
+    return ok;
 }
 
 bool pgs_view_close(struct source_conn *conn, bool ok, struct error *err)

@@ -114,12 +114,10 @@ bool pgs_writers_await_flush(struct source_conn *conn, uint64_t lsn, struct erro
                 "SELECT flushed, CASE WHEN $2 = 1 AND flushed < $1::text::pg_lsn"
                 " THEN pg_current_xact_id() END FROM pg_current_wal_flush_lsn() AS flushed",
                 PG_PARAMS(pg_text(pgs_lsn_text(lsn).text), pg_int(first)));
-        PGresult *rows = pg_fetch(conn->pg, err);
-        if (!rows)
+        int64_t flushed;
+        if (!pg_fetch_int(conn->pg, &flushed, err))
             return false;
-        bool flushed = (uint64_t)pg_get_int(rows, 0, 0) >= lsn;
-        PQclear(rows);
-        if (flushed)
+        if ((uint64_t)flushed >= lsn)
             return true;
         int64_t waited_ms = clock_monotonic_ms() - started_ms;
         if (waited_ms >= conn->source->options->timeout_ms)

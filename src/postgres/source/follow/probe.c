@@ -6,7 +6,6 @@
 
 enum {
     AWAIT_MS = 2000,
-    AS_TABLE = 1, /* a table id, so that a statement's failure is put down to its table */
 };
 
 #define SIGHT_SQL                                                                         \
@@ -55,21 +54,13 @@ bool pgs_sight_has(const struct pgs_sight *sight, uint32_t xid)
     return has;
 }
 
-static bool ask(struct pg *pg, bool *answer, struct error *err)
-{
-    PGresult *rows = pg_fetch(pg, err);
-    *answer = rows && pg_get_int(rows, 0, 0);
-    PQclear(rows);
-    return rows != NULL;
-}
-
 bool pgs_probe_server(struct pgs_follow *follow, struct error *err)
 {
     pg_send(follow->pg,
             "SELECT v::int < 150006 OR v::int IN (160000, 160001)"
             " FROM current_setting('server_version_num') v",
             PG_NO_PARAMS);
-    return ask(follow->pg, &follow->nulls_defaults, err);
+    return pg_fetch_bool(follow->pg, &follow->nulls_defaults, err);
 }
 
 /* The wait is bounded since the standby that the commit waits for may be this very stream. */
@@ -86,7 +77,7 @@ bool pgs_probe_await(struct pgs_follow *follow, uint32_t oid, bool *seen, struct
             break;
         if (oid) {
             pg_send(follow->pg, HOLDS_SQL, PG_PARAMS(pg_int(follow->xid), pg_int(oid)));
-            ok = ask(follow->pg, &matters, err);
+            ok = pg_fetch_bool(follow->pg, &matters, err);
         }
         if (ok && matters) {
             pg_send(follow->pg, "SELECT pg_sleep(0.005)", PG_NO_PARAMS);
@@ -109,9 +100,9 @@ bool pgs_probe_verdict(struct pgs_follow *follow, struct pgs_tracked *tracked, s
         if (pgs_table_leaf(tracked->table, oid))
             continue;
         if (!map_get(&follow->by_leaf, &oid, sizeof oid)) {
-            pg_send_for(follow->pg, AS_TABLE, BEGAN_EMPTY_SQL,
+            pg_send_for(follow->pg, PG_SOURCE_TABLE, BEGAN_EMPTY_SQL,
                         PG_PARAMS(pg_int(oid), pg_int(tracked->oid)));
-            ok = ask(follow->pg, &empty, err) || err->kind != ERROR_RETRY;
+            ok = pg_fetch_bool(follow->pg, &empty, err) || err->kind != ERROR_RETRY;
         }
         if (!empty)
             tracked->verdict.reason = "a partition was attached that may have brought rows";
@@ -160,7 +151,7 @@ bool pgs_probe_name(struct pgs_follow *follow, struct table_name name, bool *tak
             "SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
             " WHERE nspname = $1::name AND relname = $2::name AND relkind IN ('r', 'p'))",
             PG_PARAMS(pg_text(name.db), pg_text(name.table)));
-    return ask(follow->pg, taken, err);
+    return pg_fetch_bool(follow->pg, taken, err);
 }
 
 /* concat() gives a type's own output, as the log does, where a cast to text may not. The row is
@@ -203,7 +194,7 @@ static void send_row_query(struct pgs_follow *follow, const struct pgs_relation 
                       "' AND attnum = %" PRId32 " AND attname = $%zu)",
                       table->oid, table->columns[i].attnum, count);
     }
-    pg_send_once(follow->pg, AS_TABLE, buffer_text(&sql), (struct pg_params){params, count});
+    pg_send_once(follow->pg, PG_SOURCE_TABLE, buffer_text(&sql), (struct pg_params){params, count});
     buffer_free(&sql);
 }
 

@@ -10,7 +10,6 @@ enum {
     OID_TEXT = 25,
     ARRAY_COUNT_AT = 12,
     KEEP_BYTES = 64 * 1024,
-    ANY_TABLE = 1, /* has the connection tell a table's failures from its own */
     VISIBLE_WAIT_MS = 2000,
     VISIBLE_STEP_MS = 2,
 };
@@ -219,13 +218,11 @@ static PGresult *ask(struct reckoning *reckoning, struct pg *pg, struct error *e
         params[count++] = pg_text(formula->table_sql);
     }
     pg_send(pg, SETTINGS_SQL, PG_PARAMS(pg_text("force_generic_plan")));
-    pg_send_for(pg, ANY_TABLE, reckoning->looks_up ? formula->lookup_sql : formula->sql,
+    pg_send_for(pg, PG_SOURCE_TABLE, reckoning->looks_up ? formula->lookup_sql : formula->sql,
                 (struct pg_params){params, count});
     PGresult *result = pg_fetch(pg, err);
-    if (!result) {
-        err->table_id = 0;
-        err->kind = err->kind == ERROR_BUSY ? ERROR_RETRY : err->kind;
-    }
+    if (!result && err->kind == ERROR_BUSY)
+        err->kind = ERROR_RETRY;
     return result;
 }
 

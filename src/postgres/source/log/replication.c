@@ -184,11 +184,9 @@ static bool report_wait(const struct pgs_replication *replication, struct source
 {
     pg_send(conn->pg, "SELECT (pg_blocking_pids($1::int))[1]",
             PG_PARAMS(pg_int(replication->link.pid)));
-    PGresult *rows = pg_fetch(conn->pg, err);
-    if (!rows)
+    int64_t pid;
+    if (!pg_fetch_int(conn->pg, &pid, err))
         return false;
-    int64_t pid = pg_get_int(rows, 0, 0);
-    PQclear(rows);
     const char *slot = replication->source->names.slot;
     if (pid)
         log_warn("making the slot %s waits for the open transaction of the source's process %jd",
