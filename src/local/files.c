@@ -12,8 +12,6 @@
 #include "journal/journal.h"
 #include "local/lock.h"
 
-#define STATE_FORMAT "1"
-
 /* Times are milliseconds since 1970, and lists of epochs are JSON arrays. */
 static const char CREATE_SQL[] =
     "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF; BEGIN;"
@@ -43,7 +41,7 @@ static const char CREATE_SQL[] =
     "CREATE TABLE ranges (epoch INTEGER, number INTEGER, lower_key TEXT, upper_key TEXT,"
     " row_count INTEGER NOT NULL, seen TEXT NOT NULL, PRIMARY KEY (epoch, number));" AUDIT_SQL;
 
-static void check_format(struct sink_conn *conn)
+void files_check_format(struct sink_conn *conn)
 {
     int64_t format = db_run(conn, "PRAGMA user_version", NULL);
     if (conn->failed || format == strtol(STATE_FORMAT, NULL, 10))
@@ -91,7 +89,7 @@ bool files_find_any(struct sink_conn *conn)
     bool has_journal = journal_exists(local->dir);
     if (access(local->path, F_OK) == 0) {
         db_open(conn, local->path);
-        check_format(conn);
+        files_check_format(conn);
     } else if (errno != ENOENT) {
         db_fail_errno(conn, "reach", local->path);
     } else if (has_journal && journal_exists(local->dir)) {

@@ -3,12 +3,18 @@
 
 #include "local/db.h"
 
+/* Of local.db and cleanups.db. */
+#define STATE_FORMAT "1"
+
 #define AUDIT_SQL                                                                                  \
     "CREATE TABLE audit (id INTEGER PRIMARY KEY,"                                                  \
     " at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')), event TEXT NOT NULL,"             \
     " source_db TEXT, source_table TEXT, detail TEXT, os_user TEXT NOT NULL, host TEXT NOT NULL);" \
     "CREATE INDEX audit_by_event ON audit (event);"                                                \
     "CREATE INDEX audit_by_table ON audit (source_db, source_table)"
+
+/* Fails unless the open file has STATE_FORMAT. */
+void files_check_format(struct sink_conn *conn);
 
 /* Opens local.db, if there is one. A journal without it belongs to a stream with a warehouse, which
  * is a failure. */

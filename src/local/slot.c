@@ -10,7 +10,7 @@
 #include "local/files.h"
 
 static const char CREATE_SQL[] =
-    "PRAGMA user_version = 1;"
+    "PRAGMA user_version = " STATE_FORMAT ";"
     "CREATE TABLE cleanups (id INTEGER PRIMARY KEY AUTOINCREMENT, stream TEXT NOT NULL,"
     " slot TEXT NOT NULL, server TEXT NOT NULL, position TEXT, since INTEGER NOT NULL,"
     " attempts INTEGER NOT NULL DEFAULT 0, tried_at INTEGER, reason TEXT, in_use "
@@ -39,7 +39,10 @@ static bool ledger_open(struct ledger *ledger, const struct sink_conn *owner)
         return false;
     }
     db_open(ledger->conn, path);
-    return db_run(ledger->conn, "PRAGMA user_version", NULL) != 0;
+    if (db_run(ledger->conn, "PRAGMA user_version", NULL) == 0)
+        return false;
+    files_check_format(ledger->conn);
+    return true;
 }
 
 /* Commits. A failure becomes the owner's. */

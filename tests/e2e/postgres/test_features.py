@@ -3,7 +3,9 @@
 import hmac
 import json
 import random
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -122,3 +124,14 @@ def test_each_step_is_in_the_journal_once_through_kills(lab, source, with_wareho
     steps = list(range(source.value("SELECT n FROM app.counter") + 1))
     assert [event["after"]["n"] for event in agent.events()] == steps
     assert list(dict.fromkeys(event["after"]["n"] for event in hook.events)) == steps
+
+
+@pytest.mark.parametrize("file", ["local.db", "cleanups.db"])
+def test_a_later_format_is_refused(lab, source, file):
+    agent = JournalAgent(lab, source, with_warehouse=False)
+    agent.catch_up()
+    with closing(sqlite3.connect(agent.journal / file)) as later:
+        later.execute("PRAGMA user_version = 2")
+    agent.call("drop-stream", "--yes", expect=1)
+    assert f"{file} has format 2, and this tailrace reads format 1" in agent.output()
+    assert source.slots()
