@@ -60,8 +60,9 @@ static enum exit_status check_server(const struct invocation *invocation)
 const struct command check_server_command = {
     .name = "check-my-server",
     .summary = "test the servers, and say how to fix what is wrong",
-    .description = "Tests the source, and the warehouse if one is given. Each failure or warning\n"
-                   "comes with the SQL or setting that fixes it. Exits 3 if a check fails.\n",
+    .description = "Tests the source, and any tables, warehouse, journal and outputs that are\n"
+                   "given. Each failure or warning comes with the SQL or setting that fixes it.\n"
+                   "Exits 3 if a check fails.\n",
     .examples =
         "  tailrace check-my-server --source mysql://cdc:secret@db1 --tables 'shop.*'\n"
         "  tailrace check-my-server --source postgresql://cdc@db1/shop --tables 'public.*'\n"

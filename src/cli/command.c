@@ -25,7 +25,7 @@ const struct option_spec common_options[] = {
     {"--source", "URL", "mysql://user@host or postgresql://user@host/db (TAILRACE_SOURCE)", NULL},
     {"--warehouse", "URL", "postgresql://user@host/database (TAILRACE_WAREHOUSE)", NULL},
     {"--journal", "DIR", "the folder of the journal of events (TAILRACE_JOURNAL)", NULL},
-    {"--tables", "LIST", "db.table patterns, with commas (TAILRACE_TABLES)", NULL},
+    {"--tables", "LIST", "db.table or schema.table, with * and commas (TAILRACE_TABLES)", NULL},
     {"--stream", "NAME", "which stream; \"default\" if not given (TAILRACE_STREAM)", NULL},
     {"--json", NULL, "print the result as JSON", NULL},
     {"--help", NULL, "show help", "-h"},
