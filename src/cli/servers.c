@@ -1,9 +1,9 @@
 #include "cli/servers.h"
 
-#include "cli/journal_check.h"
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "cli/journal_check.h"
 #include "config/password.h"
 #include "journal/journal.h"
 #include "local/local.h"
@@ -13,6 +13,7 @@
 #include "postgres/source/source.h"
 #include "shape/naming.h"
 #include "shape/source.h"
+#include "upkeep/namesake.h"
 #include "warehouse/warehouse.h"
 
 enum {
@@ -54,6 +55,21 @@ static struct journal *make_journal(const struct settings *settings)
     return journal;
 }
 
+static struct names foreseen_schemas(struct arena *arena, const struct settings *settings)
+{
+    struct names schemas = {
+        (const char **)arena_new(arena, settings->tables.count + 1, sizeof *schemas.items), 0};
+    for (size_t i = 0; i < settings->tables.count; i++) {
+        const char *schema = rule_target(&(struct rule){0}, settings->warehouse_schema,
+                                         settings->stream, settings->tables.items[i], arena)
+                                 .db;
+        if (!filter_has_wildcard(schema))
+            schemas.items[schemas.count++] =
+                settings->warehouse_names == NAMES_LOWER ? names_fold(arena, schema) : schema;
+    }
+    return schemas;
+}
+
 void servers_open(struct servers *servers, const struct settings *settings)
 {
     *servers = (struct servers){.settings = settings};
@@ -89,6 +105,7 @@ void servers_open(struct servers *servers, const struct settings *settings)
         .takeover_ms = settings->takeover_after_ms,
         .timeout_ms = settings->warehouse_timeout_ms,
         .grant_select = settings->grant_select,
+        .schemas = foreseen_schemas(&servers->arena, settings),
     };
     servers->shape_options = (struct shape_options){
         .rules = settings->rules,
@@ -138,6 +155,14 @@ static bool is_server_away(const struct report *report)
     return false;
 }
 
+static bool stops_the_start(const struct report *report)
+{
+    for (const struct finding *finding = report->first; finding; finding = finding->next)
+        if (finding->status == FINDING_FAIL && !finding->one_table)
+            return true;
+    return false;
+}
+
 /* The stream knows what was renamed. Without its word, a rule that is right could be refused. */
 static void check_rules(const struct servers *servers, struct stop *stop, struct report *report)
 {
@@ -163,6 +188,8 @@ void servers_check(struct servers *servers, struct stop *stop, struct report *re
         journal_check(servers->settings, report);
     if (servers->sink)
         servers->sink->ops->check(servers->sink, stop, report);
+    if (servers->sink && !stops_the_start(report))
+        namesake_check(servers->source, servers->sink, servers->settings->stream, stop, report);
     if (servers->shape_options.rules.count && !is_server_away(report))
         check_rules(servers, stop, report);
     if (servers->settings->tables.count && !is_server_away(report))

@@ -37,6 +37,7 @@ struct sink_options {
     const struct rules *rules; /* for history_keep; or NULL */
     int64_t (*history_keep_ms)(const struct rules *rules, const struct table *table);
     struct names grant_select; /* roles that may read the tables */
+    struct names schemas;      /* where tables go, as far as the settings tell; for `check` */
     struct slot_terms slot;    /* stored at each election */
 };
 

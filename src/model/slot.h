@@ -24,6 +24,7 @@ struct slot_state {
     } condition;
     int64_t retained_bytes; /* of log, while it is kept */
     int64_t safe_bytes;     /* more log than this may lose it; -1 with no limit */
+    bool serves_a_stream;   /* it exists, with all else that a stream needs at the source */
     enum {
         SLOT_OURS,
         SLOT_IN_USE,    /* a live stream seems to have it */

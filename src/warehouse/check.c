@@ -101,6 +101,37 @@ static void check_rights(const PGresult *facts, struct report *report)
           arena_printf(arena, "GRANT %s ON DATABASE %s TO %s;", rights, database, role));
 }
 
+/* Such as `public`, which is there from the start. Rules may yet send its tables elsewhere. */
+static void check_schemas(struct sink_conn *conn, const PGresult *facts, struct report *report)
+{
+    struct arena *arena = &report->arena;
+    const struct names *schemas = &conn->options->schemas;
+    const char *role = pg_get_text(facts, 0, FACT_ROLE);
+    struct error err;
+    pg_send(conn->pg,
+            "SELECT nspname::text, quote_ident(nspname) FROM pg_namespace WHERE NOT"
+            " (has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, 'CREATE'))",
+            PG_NO_PARAMS);
+    PGresult *closed = pg_fetch(conn->pg, &err);
+    for (int row = 0; row < PQntuples(closed); row++) {
+        const char *quoted = pg_get_text(closed, row, 1);
+        size_t i = 0;
+        while (i < schemas->count && strcmp(schemas->items[i], pg_get_text(closed, row, 0)) != 0)
+            i++;
+        if (i < schemas->count)
+            report_add(report, "warehouse_schema", FINDING_WARN,
+                       arena_printf(arena,
+                                    "Role %s may not create tables in the warehouse's schema %s, "
+                                    "so those that go there will fail.",
+                                    role, quoted),
+                       arena_printf(arena,
+                                    "GRANT USAGE, CREATE ON SCHEMA %s TO %s; -- in the warehouse; "
+                                    "or set warehouse.schema",
+                                    quoted, role));
+    }
+    PQclear(closed);
+}
+
 static void check_state(struct sink_conn *conn, const PGresult *facts, struct report *report)
 {
     const char *name = "warehouse_state";
@@ -138,6 +169,7 @@ void check_warehouse(struct sink_conn *conn, struct report *report)
     check_server(facts, report);
     check_writable(facts, report);
     check_rights(facts, report);
+    check_schemas(conn, facts, report);
     check_state(conn, facts, report);
     grants_check(conn, report);
     PQclear(facts);

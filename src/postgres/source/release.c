@@ -54,7 +54,8 @@ static const char *slot_name(struct arena *arena, const char *stream)
     return arena_strdup(arena, pgs_names_of(stream).slot);
 }
 
-/* Each does nothing if there is nothing to do, and an administrator's publication stays. */
+/* Each does nothing if there is nothing to do. An administrator's publication stays, and so does
+ * one whose slot the first statement could not drop: a new stream may be reading it by then. */
 static const char *drop_sql(struct arena *arena, const char *stream)
 {
     struct pgs_names names = pgs_names_of(stream);
@@ -62,9 +63,9 @@ static const char *drop_sql(struct arena *arena, const char *stream)
         arena,
         "SELECT pg_drop_replication_slot('%s') FROM pg_replication_slots WHERE slot_name = '%s';\n"
         "DO $$BEGIN IF (SELECT obj_description(oid, 'pg_publication') FROM pg_publication"
-        " WHERE pubname = '%s') = '" PGS_COMMENT_PREFIX "%s' THEN DROP PUBLICATION %s;"
-        " END IF; END$$;",
-        names.slot, names.slot, names.publication, stream, names.publication);
+        " WHERE pubname = '%s') = '" PGS_COMMENT_PREFIX "%s' AND NOT EXISTS (SELECT FROM"
+        " pg_replication_slots WHERE slot_name = '%s') THEN DROP PUBLICATION %s; END IF; END$$;",
+        names.slot, names.slot, names.publication, stream, names.slot, names.publication);
 }
 
 static bool same_server(const char *position, const char *other)
@@ -160,6 +161,7 @@ static bool act(struct source_conn *conn, const struct slot_claim *claim, enum s
         !look(conn, claim->stream, action != SLOT_LOOK, &holding, err))
         return false;
     *out = state_of(&holding.slot);
+    out->serves_a_stream = holding.slot.exists && holding.publication.oid;
     if (!is_ours(claim, from.lsn, &holding, out, err))
         return false;
     bool ok = is_unread(&holding, err);

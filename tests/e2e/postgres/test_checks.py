@@ -1,5 +1,6 @@
 """`check-my-server` on a PostgreSQL source. Each fix is run exactly as it is printed."""
 
+import json
 import socket
 import struct
 import subprocess
@@ -53,6 +54,25 @@ def test_a_ready_server_passes_and_is_left_as_it_was(lab, source):
     refused = Findings(lab, source.url.replace("secret-pw", "wrong-pw"))
     assert "password" in refused.one("connection", "fail")["fix"]
     assert "wrong-pw" not in str(refused.all)
+
+
+def test_one_round_of_fixes_is_enough_for_tables_in_public(source, new_agent):
+    source.sql(
+        "CREATE TABLE public.t (id int PRIMARY KEY); INSERT INTO public.t VALUES (1)",
+        "ALTER TABLE public.t ENABLE ROW LEVEL SECURITY",
+        "REVOKE app FROM cdc",
+    )
+    agent = new_agent("public.*")
+    checks = json.loads(agent.call("check-my-server", "--json", expect=3))["checks"]
+    found = {check["name"]: check for check in checks if check["status"] != "pass"}
+    del found["max_slot_wal_keep_size"]
+    assert set(found) == {"grant_select", "row_security", "publication", "warehouse_schema"}
+    agent.sql(found.pop("warehouse_schema")["fix"])
+    for finding in found.values():
+        apply_fix(source, finding)
+    assert " 1 warning," in agent.call("check-my-server")
+    agent.catch_up()
+    assert agent.sql("SELECT id FROM public.t") == [(1,)]
 
 
 def test_a_locked_table_does_not_hold_the_checks_up(lab, source):

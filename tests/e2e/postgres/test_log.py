@@ -128,8 +128,7 @@ def test_a_slot_in_use_is_not_taken_for_another_warehouse(source, new_agent):
     first.start()
     first.wait()
     second = new_agent("other.*", stream=first.stream)
-    second.start()
-    second.wait_for_output("is in use by its process.*give this one another name")
+    assert "another name" in second.run("run", expect=3).stderr
     write(source, 1)
     first.wait()
     require_copies(source, first, 1)

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 
+import psycopg2.errors
 import psycopg2.extras
 import pytest
 
@@ -12,6 +13,7 @@ from lab import require_equal, until
 from lab.journal import JournalAgent, require_same
 from lab.monitor import Monitor
 from lab.pgsource import PASSWORD
+from lab.webhook import Webhook
 
 HOLD = 'on_gap = "hold";'
 either_sink = pytest.mark.parametrize(
@@ -235,17 +237,82 @@ def test_a_new_stream_of_the_name_keeps_the_slot(source, agent):
     assert agent.table("app.t")["copies"] == 1
 
 
+@either_sink
+def test_a_new_stream_does_not_take_a_stopped_one_s_slot(lab, source, agent, with_warehouse):
+    agent.catch_up()
+    namesake = JournalAgent(lab, source, stream=agent.stream, with_warehouse=with_warehouse)
+    checks = result(namesake, "check-my-server", expect=3)["checks"]
+    assert [check["name"] for check in checks if check["status"] == "fail"] == ["stream_name"]
+    assert "another name" in namesake.run("run", expect=3).stderr
+    namesake.call("drop-stream", "--yes")
+    agent.catch_up()
+    assert agent.table("app.t")["copies"] == 1
+    agent.call("drop-stream", "--yes")
+    namesake.catch_up()
+
+
+@pytest.mark.long
+def test_a_stream_keeps_its_kind_of_source(lab, source, agent, mysql):
+    mysql.reset()
+    mysql.sql("CREATE TABLE app.t (id INT PRIMARY KEY)")
+    agent.catch_up()
+    assert "another kind of source" in agent.run("run", "--source", mysql.url, expect=3).stderr
+    agent.call("drop-stream", "--yes")
+    assert remains(source) == []
+    agent.call("run", "--until-caught-up", "--source", mysql.url)
+    assert "another kind of source" in agent.run("run", expect=3).stderr
+    assert (remains(source), agent.status()["slot"]) == ([], None)
+
+
+@pytest.mark.long
+def test_the_webhook_hears_of_a_dropped_slot(source, new_agent):
+    with Webhook() as hook:
+        agent = new_agent(
+            settings=f'notify = {{ url = "{hook.url}"; }};',
+            source_settings='slot = { max_pause = "1s"; };',
+            env={"no_proxy": "*"},
+        )
+        agent.start()
+        agent.wait()
+        agent.call("pause")
+        await_no_slot(source)
+        agent.call("resume")
+        agent.wait()
+        agent.stop()
+        assert hook.events() == [("slot_dropped", None)]
+        assert "max_pause" in hook.accepted[0]["detail"]
+
+
+@pytest.mark.long
+def test_a_slot_that_waits_to_be_made_is_diagnosed_and_leaves_nothing(source, agent):
+    with closing(source.connect()) as writer:
+        writer.cursor().execute("BEGIN; INSERT INTO app.t VALUES (2)")
+        agent.start()
+        agent.wait_for_output(f"transaction of the source's process {writer.get_backend_pid()}")
+        found = result(agent, "diagnose", "--max-lag", "1s", expect=3)
+        assert (found["where"], "open writing" in found["detail"]) == ("source", True)
+        agent.kill()
+        agent.call("drop-stream", "--yes")
+        assert remains(source) == []
+
+
 @pytest.mark.long
 def test_a_namesake_in_another_warehouse_keeps_the_slot(source, agent, new_agent):
-    number = str(drop_while_locked_out(source, agent)["id"])
+    cleanup = drop_while_locked_out(source, agent)
+    number, (drop_slot, drop_publication) = str(cleanup["id"]), cleanup["sql"].splitlines()
+    source.drop_slot(*source.slots())
     namesake = new_agent(stream=agent.stream)
     namesake.start()
     namesake.wait()
     assert cleanups(agent)[0]["sql"] is None
+    with pytest.raises(psycopg2.errors.ObjectInUse):
+        source.sql(drop_slot)
+    source.sql(drop_publication)
     agent.call("cleanup", "--retry", "--force", number, expect=3)
     namesake.stop()
     agent.call("cleanup", "--retry", expect=3)
     agent.call("drop-stream", "--yes", expect=3)
+    assert "stream_name" in agent.run("run", expect=3).stderr
     assert "pg_drop_replication_slot" not in agent.call("cleanup")
     with locked_out(source):
         assert cleanups(agent)[0]["sql"] is None
@@ -257,6 +324,7 @@ def test_a_namesake_in_another_warehouse_keeps_the_slot(source, agent, new_agent
 @pytest.mark.long
 def test_a_stream_that_has_moved_to_another_warehouse_keeps_the_slot(source, agent, new_agent):
     agent.catch_up()
+    source.drop_slot(*source.slots())
     moved = new_agent(stream=agent.stream)
     moved.catch_up()
     assert "pg_drop_replication_slot" not in agent.call("drop-stream", "--yes", expect=3)

@@ -237,11 +237,16 @@ static struct pgs_flaw why_unreadable(const struct assessment *it)
                                               fact_text(it->facts, "schema_sql"), role, grant)};
     if (fact_holds(it->facts, "lacks_select"))
         return (struct pgs_flaw){PGS_FLAW_SELECT, "This role may not select from it.", grant};
-    if (fact_holds(it->facts, "hides_rows"))
-        return (struct pgs_flaw){PGS_FLAW_ROW_SECURITY,
-                                 "Row security could hide some of its rows from a copy.",
-                                 arena_printf(it->arena, "ALTER ROLE %s BYPASSRLS;", role)};
     return (struct pgs_flaw){0};
+}
+
+static struct pgs_flaw why_veiled(const struct assessment *it)
+{
+    if (!fact_holds(it->facts, "hides_rows"))
+        return (struct pgs_flaw){0};
+    return (struct pgs_flaw){
+        PGS_FLAW_ROW_SECURITY, "Row security could hide some of its rows from a copy.",
+        arena_printf(it->arena, "ALTER ROLE %s BYPASSRLS;", fact_text(it->facts, "role_sql"))};
 }
 
 static void assess_membership(const struct assessment *it)
@@ -263,5 +268,6 @@ void pgs_assess(const json_t *description, struct pgs_table *table)
     table->by_leaf = table->partitioned && !best_identity(&it);
     table->unfollowable = why_unfollowable(&it, choose_key(&it));
     table->unreadable = why_unreadable(&it);
+    table->veiled = why_veiled(&it);
     assess_membership(&it);
 }

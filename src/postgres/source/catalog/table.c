@@ -204,7 +204,8 @@ bool pgs_table_followable(const struct pgs_table *table, struct error *err)
 
 bool pgs_table_readable(const struct pgs_table *table, struct error *err)
 {
-    return is_sound(table, &table->unreadable, "read", err);
+    return is_sound(table, &table->unreadable, "read", err) &&
+           is_sound(table, &table->veiled, "read", err);
 }
 
 bool pgs_column_reads_alike(const struct pgs_column *from, const struct pgs_column *to)

@@ -95,7 +95,8 @@ struct pgs_table {
     /* Only from the catalog; not stored. */
     struct pgs_flaw unfollowable;
     struct pgs_flaw unreadable;
-    bool owned; /* this role may publish it */
+    struct pgs_flaw veiled; /* by row security */
+    bool owned;             /* this role may publish it */
     bool published;
 };
 

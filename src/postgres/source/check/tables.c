@@ -117,6 +117,7 @@ static void note_table(struct pgs_exam *exam, struct tally *tally, const struct 
     tally->judged++;
     note_flaw(exam, tally, name, &table->unfollowable);
     note_flaw(exam, tally, name, &table->unreadable);
+    note_flaw(exam, tally, name, &table->veiled);
     bool may_add = table->owned && (!publication->oid || (publication->ours && publication->owned));
     if (table->published || may_add || table->unfollowable.kind != PGS_FLAW_NONE)
         return;
