@@ -143,6 +143,11 @@ static struct sampler *start_sampler(struct run *run)
     return options.board ? sampler_start(&options, run->stop) : NULL;
 }
 
+static void tell_of_dropped_slot(void *context, const char *cause)
+{
+    notify_slot_dropped(context, cause);
+}
+
 enum exit_status agent_run(struct agent *agent, const struct settings *settings, struct stop *stop)
 {
     struct run run = {.agent = agent, .settings = settings, .stop = stop};
@@ -150,7 +155,8 @@ enum exit_status agent_run(struct agent *agent, const struct settings *settings,
     servers_open(&run.servers, settings);
     struct sampler *sampler = start_sampler(&run);
     struct keeper *keeper =
-        keeper_start(run.servers.source, run.servers.sink, &run.servers.sink_options, stop);
+        keeper_start(run.servers.source, run.servers.sink, &run.servers.sink_options,
+                     (struct keeper_listener){tell_of_dropped_slot, &agent->notify}, stop);
     run.delivery = delivery_open(settings, &agent->notify, &agent->vitals, stop);
     enum exit_status status = check_and_stream(&run);
     delivery_close(run.delivery);

@@ -106,6 +106,14 @@ void notify_output(struct notify *notify, const char *output, const struct error
     free(headline);
 }
 
+void notify_slot_dropped(struct notify *notify, const char *cause)
+{
+    if (notify->settings->notify_url)
+        post(notify, (struct letter){.event = "slot_dropped",
+                                     .headline = "the pause has passed its limits",
+                                     .cause = cause});
+}
+
 void notify_configure(struct notify *notify, const struct settings *settings)
 {
     notify->settings = settings;

@@ -22,5 +22,8 @@ void notify_findings(struct notify *notify, enum trouble_kind kind, const struct
 /* Tells at once that an output cannot deliver. From any thread. */
 void notify_output(struct notify *notify, const char *output, const struct error *cause);
 
+/* Tells at once that a pause has cost the stream its slot. From any thread. */
+void notify_slot_dropped(struct notify *notify, const char *cause);
+
 /* Waits a while for messages that are on their way, or with `hurry` a moment. */
 void notify_close(struct notify *notify, bool hurry);

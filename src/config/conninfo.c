@@ -9,7 +9,8 @@
 
 #define FORM_HINT                                                                                \
     "Write postgresql://user@host:port/database, with any @ / or %% in a password as %%40 %%2F " \
-    "or %%25; or key=value pairs, with single quotes around a value that holds spaces."
+    "or %%25. A warehouse also takes key=value pairs, with single quotes around a value that "   \
+    "holds spaces."
 
 /* Puts a URI's scheme in lower case, as libpq wants it, and returns what follows; else NULL. */
 static const char *normalize_scheme(char *text)

@@ -268,6 +268,12 @@ static bool is_behind(struct inquest *q)
                  inquest_deadline(q)),
             AGENT,
             text(q, "Mend the way to the source, or the settings, of %s.", inquest_agent_name(q)));
+    if (status->lag_ms == UNKNOWN && status->seen.slot.name)
+        return inquest_found(
+            q, summary,
+            "The source makes a slot only once its open writing transactions have ended.", SOURCE,
+            text(q, "End the oldest open or prepared transaction. The log of %s names its process.",
+                 inquest_agent_name(q)));
     if (status->is_measured)
         return is_slow(q, summary);
     int64_t silent_ms = status->seen.silent_ms;

@@ -16,6 +16,7 @@ enum {
 
 struct keeper {
     struct upkeep upkeep;
+    struct keeper_listener listener;
     struct stop *ending;
     pthread_t thread;
     int64_t newest_id; /* of the clean-ups that it has tried */
@@ -31,9 +32,14 @@ static bool limit_pause(struct keeper *keeper, int64_t *sleep_ms, struct error *
         return false;
     if (verdict.left_ms < *sleep_ms)
         *sleep_ms = verdict.left_ms + 1;
-    if (verdict.result == PAUSE_ENFORCED)
-        log_warn("dropped slot %s, as %s; \"tailrace resume\" will copy every table again",
-                 keeper->upkeep.terms->name, verdict.why);
+    if (verdict.result == PAUSE_ENFORCED) {
+        const char *news =
+            arena_printf(&keeper->upkeep.arena,
+                         "dropped slot %s, as %s; \"tailrace resume\" will copy every table again",
+                         keeper->upkeep.terms->name, verdict.why);
+        log_warn("%s", news);
+        keeper->listener.slot_dropped(keeper->listener.context, news);
+    }
     int64_t now_ms = clock_monotonic_ms();
     if (verdict.result == PAUSE_UNKNOWN && now_ms >= keeper->remind_ms &&
         !stop_is_raised(keeper->upkeep.stop)) {
@@ -107,7 +113,8 @@ static void *keep(void *context)
 }
 
 struct keeper *keeper_start(struct source *source, struct sink *sink,
-                            const struct sink_options *options, struct stop *stop)
+                            const struct sink_options *options, struct keeper_listener listener,
+                            struct stop *stop)
 {
     if (!source->ops->slot)
         return NULL;
@@ -118,6 +125,7 @@ struct keeper *keeper_start(struct source *source, struct sink *sink,
                                      .source = source,
                                      .sink = sink,
                                      .stop = stop};
+    keeper->listener = listener;
     keeper->ending = stop_new(stop);
     keeper->thread = thread_start("keeper", keep, keeper);
     return keeper;

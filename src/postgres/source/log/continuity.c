@@ -89,8 +89,10 @@ bool pgs_slot_continues(struct source_conn *conn, const struct pgs_slot *slot,
 {
     if (conn->system != position->system)
         return error_set(err, ERROR_GAP,
-                         "the source is another cluster: its system identifier is %ju, not %ju",
-                         (uintmax_t)conn->system, (uintmax_t)position->system);
+                         "the source is another cluster: its system identifier is %ju, not %ju, "
+                         "and slot %s stays on the former one until it is dropped there",
+                         (uintmax_t)conn->system, (uintmax_t)position->system,
+                         conn->source->names.slot);
     return check_timeline(conn, position, err) && check_end(conn, position, err) &&
            check_slot(conn->source->names.slot, slot, position->lsn, err);
 }
