@@ -8,21 +8,13 @@
 #include "format/times.h"
 #include "model/calendar.h"
 #include "model/native.h"
+#include "model/oid.h"
 #include "model/value_parse.h"
 
 #define SECOND_US INT64_C(1000000)
 #define MONTH_US (CALENDAR_DAY_US * 36525 / 1200)
 
 enum {
-    OID_OID = 26,
-    OID_POINT = 600,
-    OID_BOX = 603,
-    OID_MONEY = 790,
-    OID_TIME = 1083,
-    OID_INTERVAL = 1186,
-    OID_TIMETZ = 1266,
-    OID_BIT = 1560,
-    OID_VARBIT = 1562,
     MAX_DIMENSIONS = 6,
 };
 

@@ -7,13 +7,13 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "model/oid.h"
 #include "postgres/connect.h"
 #include "postgres/failure.h"
 #include "postgres/pg_private.h"
 
 enum {
     FORMAT_BINARY = 1,
-    OID_INT8 = 20,
     FLUSH_BYTES = 64 * 1024,
 };
 

@@ -6,17 +6,18 @@
 
 #include "base/mem.h"
 #include "model/native.h"
+#include "model/oid.h"
 
 enum native_text native_text_of(const struct column *column)
 {
     static const struct {
         uint32_t oid;
         enum native_text kind;
-    } KINDS[] = {{18, NATIVE_TEXT_PLAIN},
-                 {19, NATIVE_TEXT_PLAIN},
-                 {1042, NATIVE_TEXT_PADDED},
-                 {1083, NATIVE_TEXT_CLOCK},
-                 {2950, NATIVE_TEXT_UUID}};
+    } KINDS[] = {{OID_CHAR, NATIVE_TEXT_PLAIN},
+                 {OID_NAME, NATIVE_TEXT_PLAIN},
+                 {OID_BPCHAR, NATIVE_TEXT_PADDED},
+                 {OID_TIME, NATIVE_TEXT_CLOCK},
+                 {OID_UUID, NATIVE_TEXT_UUID}};
     const struct native *native = native_find(column->native_type);
     for (size_t i = 0; native && i < COUNT_OF(KINDS); i++)
         if (KINDS[i].oid == native->oid && !native_is_array(column->native_type))

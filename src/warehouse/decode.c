@@ -6,11 +6,11 @@
 
 #include "base/cursor.h"
 #include "model/calendar.h"
+#include "model/oid.h"
 #include "warehouse/encode.h"
 #include "warehouse/types.h"
 
 enum {
-    OID_BIT = 1560,
     OID_FLOAT4_ARRAY = 1021,
     VECTOR_HEADER_BYTES = 20,
 };

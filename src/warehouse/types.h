@@ -1,14 +1,8 @@
 /* Source types as PostgreSQL types. Pure. */
 #pragma once
 
+#include "model/oid.h"
 #include "model/schema.h"
-
-enum {
-    OID_BYTEA = 17,
-    OID_INT8 = 20,
-    OID_TEXT = 25,
-    OID_FLOAT4 = 700,
-};
 
 /* The element type of an array parameter that carries such values. */
 const char *types_element_name(enum type type);

@@ -1,10 +1,10 @@
 #include "postgres/source/cell.h"
 
 #include "model/native.h"
+#include "model/oid.h"
 #include "model/value_parse.h"
 
 enum {
-    OID_TEXT = 25,
     LENGTH_WORD = 4, /* which modifiers count in */
     TIME_SCALE = 6,
 };

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "model/oid.h"
 #include "postgres/source/cell.h"
 #include "postgres/source/follow/formula.h"
 
 enum {
-    OID_TEXT = 25,
     ARRAY_COUNT_AT = 12,
     KEEP_BYTES = 64 * 1024,
     VISIBLE_WAIT_MS = 2000,
