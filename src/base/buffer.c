@@ -31,6 +31,16 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t number)
     buffer_add(buffer, digits + start, sizeof digits - start);
 }
 
+void buffer_add_padded(struct buffer *buffer, uint64_t number, size_t width)
+{
+    size_t digits = 1;
+    for (uint64_t rest = number / 10; rest; rest /= 10)
+        digits++;
+    width = digits > width ? digits : width;
+    for (uint8_t *text = buffer_extend(buffer, width); width; number /= 10)
+        text[--width] = (uint8_t)('0' + number % 10);
+}
+
 void buffer_add_hex(struct buffer *buffer, const void *bytes, size_t size)
 {
     static const uint8_t digits[] = "0123456789abcdef";

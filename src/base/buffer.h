@@ -74,6 +74,8 @@ static inline struct span buffer_span(const struct buffer *buffer)
 }
 
 void buffer_add_decimal(struct buffer *buffer, uint64_t number);
+/* With zeros before it, up to `width` digits. */
+void buffer_add_padded(struct buffer *buffer, uint64_t number, size_t width);
 void buffer_add_hex(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 

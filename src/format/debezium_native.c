@@ -11,7 +11,6 @@
 #include "model/oid.h"
 #include "model/value_parse.h"
 
-#define SECOND_US INT64_C(1000000)
 #define MONTH_US (CALENDAR_DAY_US * 36525 / 1200)
 
 enum {
@@ -58,7 +57,7 @@ static int64_t take_sign(const char **text)
 /* Adds "[-]H[:MM[:SS[.ffffff]]]". */
 static bool add_clock(const char **text, int64_t *sum_us)
 {
-    int64_t second = take_sign(text) * SECOND_US;
+    int64_t second = take_sign(text) * CALENDAR_SECOND_US;
     if (!add_units(text, 3600 * second, sum_us) ||
         (text_take(text, ":") && !add_units(text, 60 * second, sum_us)) ||
         (text_take(text, ":") && !add_units(text, second, sum_us)))
@@ -107,7 +106,7 @@ static bool write_zoned_time(struct writer *writer, const char *text)
         return false;
     time_us = time_us % CALENDAR_DAY_US - zone_us % CALENDAR_DAY_US + 2 * CALENDAR_DAY_US;
     struct buffer *utc = writer_scratch(writer);
-    times_add_clock(utc, (uint64_t)(time_us % CALENDAR_DAY_US), 0);
+    calendar_add_clock(utc, (uint64_t)(time_us % CALENDAR_DAY_US), 0);
     buffer_add_byte(utc, 'Z');
     writer_text(writer, buffer_span(utc));
     return true;
@@ -159,7 +158,7 @@ static bool write_point(struct writer *writer, const char *text)
 static bool write_parsed(struct writer *writer, enum type type, struct scalar scalar,
                          struct span text)
 {
-    struct column column = {.type = type, .verbatim = true, .scale = TIMES_MAX_SCALE};
+    struct column column = {.type = type, .verbatim = true, .scale = CALENDAR_MAX_SCALE};
     if (type == TYPE_DECIMAL && scalar.modifier != UINT32_MAX)
         column = (struct column){
             .type = type, .verbatim = true, .precision = scalar.modifier, .scale = scalar.scale};

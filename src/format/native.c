@@ -136,7 +136,8 @@ void native_event(struct writer *writer, const struct event *event, struct span 
 
     struct value committed = value_int(event->committed_us);
     if (event->committed_us)
-        times_write(nest_field(&map, "committed_at"), TYPE_TIMESTAMP, &committed, TIMES_MAX_SCALE);
+        times_write(nest_field(&map, "committed_at"), TYPE_TIMESTAMP, &committed,
+                    CALENDAR_MAX_SCALE);
     else
         writer_null(nest_field(&map, "committed_at"));
     if (key.size)

@@ -4,14 +4,7 @@
 #include "format/writer.h"
 #include "model/value.h"
 
-enum {
-    TIMES_MAX_SCALE = 6,
-};
-
 /* A present value of TYPE_DATE, TYPE_DATETIME, TYPE_TIMESTAMP or TYPE_TIME. It has `scale` digits
  * after the point, or more if it needs them. A day that does not exist keeps its numbers.
  * The year 0 is 1 BC, and the infinities are "infinity" and "-infinity". */
 void times_write(struct writer *writer, enum type type, const struct value *value, uint32_t scale);
-
-/* "HH:MM:SS", and a fraction as above. */
-void times_add_clock(struct buffer *out, uint64_t time_us, uint32_t scale);

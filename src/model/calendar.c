@@ -61,3 +61,22 @@ struct moment calendar_split(int64_t microseconds)
         .time_us = (since_2000 % CALENDAR_DAY_US + CALENDAR_DAY_US) % CALENDAR_DAY_US,
     };
 }
+
+void calendar_add_clock(struct buffer *out, uint64_t time_us, uint32_t scale)
+{
+    uint64_t seconds = time_us / CALENDAR_SECOND_US;
+    buffer_add_padded(out, seconds / 3600, 2);
+    buffer_add_byte(out, ':');
+    buffer_add_padded(out, seconds / 60 % 60, 2);
+    buffer_add_byte(out, ':');
+    buffer_add_padded(out, seconds % 60, 2);
+
+    uint64_t fraction = time_us % CALENDAR_SECOND_US;
+    size_t digits = CALENDAR_MAX_SCALE;
+    for (; digits > scale && fraction % 10 == 0; digits--)
+        fraction /= 10;
+    if (digits) {
+        buffer_add_byte(out, '.');
+        buffer_add_padded(out, fraction, digits);
+    }
+}

@@ -1,8 +1,10 @@
 /* The proleptic Gregorian calendar. timegm and gmtime_r take a process-wide lock. Pure. */
 #pragma once
 
-#include <stdint.h>
+#include "base/buffer.h"
 
+#define CALENDAR_SECOND_US INT64_C(1000000)
+#define CALENDAR_MAX_SCALE 6 /* digits after a second's point */
 #define CALENDAR_DAY_US INT64_C(86400000000)
 
 /* From 1970 to 2000, from which PostgreSQL counts. */
@@ -28,3 +30,6 @@ struct day calendar_day(int64_t days_since_1970);
  * 2000, so its last 30 years overflow a count from 1970; these two let them wrap round. */
 int64_t calendar_join(struct moment moment);
 struct moment calendar_split(int64_t microseconds);
+
+/* "HH:MM:SS", and `scale` digits after the point, or more if it needs them. */
+void calendar_add_clock(struct buffer *out, uint64_t time_us, uint32_t scale);

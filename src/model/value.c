@@ -28,6 +28,17 @@ struct value value_from_civil(enum type type, const struct civil_time *time)
     };
 }
 
+struct day value_day(enum type type, const struct value *value, uint64_t *time_us)
+{
+    struct moment moment =
+        type == TYPE_DATE ? (struct moment){value->integer, 0} : calendar_split(value->integer);
+    *time_us = (uint64_t)moment.time_us;
+    if (value->kind != VALUE_BAD_DATE)
+        return calendar_day(moment.days);
+    uint64_t bits = (uint64_t)moment.days;
+    return (struct day){(int64_t)(bits / 32 / 16), (int64_t)(bits / 32 % 16), (int64_t)(bits % 32)};
+}
+
 struct value value_fold(enum type type, struct value value)
 {
     if (value.kind == VALUE_REAL && value.real == 0)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "model/calendar.h"
 
 /* A column's type, and how a present value of it is held. The numbers are stored. */
 enum type {
@@ -100,6 +101,9 @@ static inline bool value_is_finite_decimal(const struct value *value)
 
 /* A TYPE_DATE, TYPE_DATETIME or TYPE_TIMESTAMP value, in the proleptic Gregorian calendar. */
 struct value value_from_civil(enum type type, const struct civil_time *time);
+
+/* The way back, from a finite value: its day, also if there is no such, and the time in it. */
+struct day value_day(enum type type, const struct value *value, uint64_t *time_us);
 
 /* False for a NULL row. */
 bool value_any_absent(const struct value *row, size_t count);

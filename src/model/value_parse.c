@@ -7,7 +7,6 @@
 #include "model/calendar.h"
 
 enum {
-    TIME_SCALE = 6,
     MAX_REAL_CHARACTERS = 40,
 };
 
@@ -108,7 +107,8 @@ static bool take_clock(struct cursor *in, int64_t *time_us)
         !take_part(in, ':', 59, &second))
         return false;
     if (take_mark(in, '.'))
-        for (size_t count = take_digits(in, TIME_SCALE, &fraction); count < TIME_SCALE; count++)
+        for (size_t count = take_digits(in, CALENDAR_MAX_SCALE, &fraction);
+             count < CALENDAR_MAX_SCALE; count++)
             fraction *= 10;
     *time_us = (int64_t)(((hour * 60 + minute) * 60 + second) * 1000000 + fraction);
     return true;

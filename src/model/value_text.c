@@ -5,44 +5,23 @@
 #include "base/double_text.h"
 #include "model/calendar.h"
 
-static void add_digits(struct buffer *out, char before, int64_t number, size_t width)
-{
-    uint8_t *text = buffer_extend(out, width + 1);
-    *text = (uint8_t)before;
-    for (; width; number /= 10)
-        text[width--] = (uint8_t)('0' + number % 10);
-}
-
-static void add_clock(struct buffer *out, int64_t time_us)
-{
-    int64_t seconds = time_us / 1000000;
-    add_digits(out, ' ', seconds / 3600, 2);
-    add_digits(out, ':', seconds / 60 % 60, 2);
-    add_digits(out, ':', seconds % 60, 2);
-    if (time_us % 1000000 == 0)
-        return;
-    add_digits(out, '.', time_us % 1000000, 6);
-    while (out->bytes[out->size - 1] == '0')
-        out->size--;
-}
-
 static void add_time(struct buffer *out, enum type type, const struct value *value)
 {
     if (value_is_infinite(value)) {
         buffer_add_text(out, value->integer < 0 ? "-infinity" : "infinity");
         return;
     }
-    struct moment moment =
-        type == TYPE_DATE ? (struct moment){value->integer, 0} : calendar_split(value->integer);
-    struct day day = calendar_day(moment.days);
-    int64_t year = day.year > 0 ? day.year : 1 - day.year;
-    for (int64_t limit = 1000; year < limit; limit /= 10)
-        buffer_add_byte(out, '0');
-    buffer_add_decimal(out, (uint64_t)year);
-    add_digits(out, '-', day.month, 2);
-    add_digits(out, '-', day.day, 2);
-    if (type != TYPE_DATE)
-        add_clock(out, moment.time_us);
+    uint64_t time_us;
+    struct day day = value_day(type, value, &time_us);
+    buffer_add_padded(out, (uint64_t)(day.year > 0 ? day.year : 1 - day.year), 4);
+    buffer_add_byte(out, '-');
+    buffer_add_padded(out, (uint64_t)day.month, 2);
+    buffer_add_byte(out, '-');
+    buffer_add_padded(out, (uint64_t)day.day, 2);
+    if (type != TYPE_DATE) {
+        buffer_add_byte(out, ' ');
+        calendar_add_clock(out, time_us, 0);
+    }
     if (type == TYPE_TIMESTAMP)
         buffer_add_text(out, "+00");
     if (day.year <= 0)

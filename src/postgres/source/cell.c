@@ -6,7 +6,6 @@
 
 enum {
     LENGTH_WORD = 4, /* which modifiers count in */
-    TIME_SCALE = 6,
 };
 
 static void set_sizes(struct column *column, int32_t modifier)
@@ -15,7 +14,8 @@ static void set_sizes(struct column *column, int32_t modifier)
     if (column->type == TYPE_TEXT) {
         column->length = stored;
     } else if (column->type == TYPE_DATETIME || column->type == TYPE_TIMESTAMP) {
-        column->scale = modifier < 0 || modifier > TIME_SCALE ? TIME_SCALE : (uint32_t)modifier;
+        column->scale =
+            modifier < 0 || modifier > CALENDAR_MAX_SCALE ? CALENDAR_MAX_SCALE : (uint32_t)modifier;
     } else if (column->type == TYPE_DECIMAL && (stored & 0xffff) <= stored >> 16) {
         /* A scale that is negative, or above the precision, leaves a numeric of any size. */
         column->precision = stored >> 16;
