@@ -95,6 +95,13 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return copy;
 }
 
+char *arena_take_text(struct arena *arena, struct buffer *buffer)
+{
+    char *text = arena_strdup(arena, buffer_text(buffer));
+    buffer_free(buffer);
+    return text;
+}
+
 void arena_reset(struct arena *arena)
 {
     struct arena_block *kept = arena->blocks;

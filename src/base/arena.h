@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "base/attributes.h"
+#include "base/buffer.h"
 
 struct arena {
     struct arena_block *blocks;
@@ -21,6 +21,9 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 /* NULL gives NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A copy of the buffer's text. Frees the buffer. */
+char *arena_take_text(struct arena *arena, struct buffer *buffer);
 
 /* Forgets everything, and keeps one ordinary block for the next unit of work. */
 void arena_reset(struct arena *arena);

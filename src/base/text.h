@@ -21,6 +21,12 @@ static inline bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* False if it is empty. */
+static inline bool text_is_made_of(const char *text, const char *characters)
+{
+    return *text && !text[strspn(text, characters)];
+}
+
 /* Moves *text past `word`, if it starts with that. */
 static inline bool text_take(const char **text, const char *word)
 {
@@ -28,6 +34,14 @@ static inline bool text_take(const char **text, const char *word)
         return false;
     *text += strlen(word);
     return true;
+}
+
+/* The same for any one of these characters. */
+static inline bool text_take_one(const char **text, const char *characters)
+{
+    bool found = **text && strchr(characters, **text);
+    *text += found;
+    return found;
 }
 
 /* Moves *text past at most `most` digits. False if there are fewer than `least`. */

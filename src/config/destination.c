@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "config/text.h"
 #include "config/url.h"
 #include "config/values.h"
@@ -30,11 +31,6 @@ static const char *take(struct arena *arena, const char **text, char separator)
     const char *part = arena_copy(arena, *text, (size_t)(end - *text));
     *text = *end ? end + 1 : end;
     return part;
-}
-
-static bool is_made_of(const char *text, const char *characters)
-{
-    return *text && !text[strspn(text, characters)];
 }
 
 static bool parse_brokers(struct arena *arena, const char *text, struct output *output,
@@ -81,8 +77,8 @@ static bool parse_arn(struct arena *arena, const char *text, struct output *outp
     output->kind = is_topic ? OUTPUT_SNS : OUTPUT_SQS;
     output->url = arena_printf(arena, "arn:%s:%s:%s:%s:%s", arn->partition, service, arn->region,
                                arn->account, arn->resource);
-    if ((is_topic || strcmp(service, "sqs") == 0) && is_made_of(arn->partition, LOWER "-") &&
-        is_made_of(arn->region, LOWER DIGITS "-") && is_made_of(arn->account, DIGITS) &&
+    if ((is_topic || strcmp(service, "sqs") == 0) && text_is_made_of(arn->partition, LOWER "-") &&
+        text_is_made_of(arn->region, LOWER DIGITS "-") && text_is_made_of(arn->account, DIGITS) &&
         strlen(arn->account) == ACCOUNT_DIGITS &&
         is_resource(arn->resource, is_topic ? MAX_TOPIC_BYTES : MAX_QUEUE_BYTES))
         return true;

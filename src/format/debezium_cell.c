@@ -149,8 +149,7 @@ void debezium_value(struct writer *writer, const struct column *column, const st
     else if (value->kind == VALUE_BYTES && column->type == TYPE_DECIMAL)
         write_decimal(writer, column, value);
     else if (value->kind == VALUE_BYTES && column->type == TYPE_GEOMETRY)
-        debezium_geometry(writer, value_span(value),
-                          column->source_type && strcmp(column->source_type, "point") == 0);
+        debezium_geometry(writer, value_span(value), column_is(column, "point"));
     else if (value->kind == VALUE_BYTES && column->type == TYPE_NATIVE)
         debezium_native(writer, column, value_span(value));
     else

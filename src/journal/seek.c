@@ -4,18 +4,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "journal/segment.h"
 
 #define EXPIRED_HINT                                                                        \
     "`--from start` gives the oldest event that is kept, to `tail` or to `replay OUTPUT`. " \
     "`resnapshot` sends a table's rows again. Raise journal.keep or max_size to keep more."
-
-static bool take(const char **text, const char *any_of)
-{
-    bool found = **text && strchr(any_of, **text);
-    *text += found;
-    return found;
-}
 
 static bool take_digits(const char **text, size_t count, unsigned max, unsigned *out)
 {
@@ -30,14 +24,14 @@ static bool take_digits(const char **text, size_t count, unsigned max, unsigned 
 /* HH:MM[:SS[.FRACTION]] */
 static bool take_clock(const char **text, struct civil_time *time)
 {
-    if (!take_digits(text, 2, 23, &time->hour) || !take(text, ":") ||
+    if (!take_digits(text, 2, 23, &time->hour) || !text_take_one(text, ":") ||
         !take_digits(text, 2, 59, &time->minute))
         return false;
-    if (!take(text, ":"))
+    if (!text_take_one(text, ":"))
         return true;
     if (!take_digits(text, 2, 59, &time->second))
         return false;
-    if (!take(text, ".,"))
+    if (!text_take_one(text, ".,"))
         return true;
     const char *first = *text;
     for (unsigned unit = 100000; isdigit((unsigned char)**text); unit /= 10)
@@ -50,12 +44,12 @@ static bool take_zone(const char **text, int64_t *east_us)
 {
     unsigned hours = 0;
     unsigned minutes = 0;
-    take(text, " ");
+    text_take_one(text, " ");
     int64_t sign = **text == '-' ? -1 : 1;
-    if (take(text, "Zz") || !take(text, "+-"))
+    if (text_take_one(text, "Zz") || !text_take_one(text, "+-"))
         return true;
     if (!take_digits(text, 2, 23, &hours) ||
-        ((take(text, ":") || **text) && !take_digits(text, 2, 59, &minutes)))
+        ((text_take_one(text, ":") || **text) && !take_digits(text, 2, 59, &minutes)))
         return false;
     *east_us = sign * (hours * 60 + minutes) * 60000000;
     return true;
@@ -65,10 +59,12 @@ static bool parse_time(const char *text, int64_t *out)
 {
     struct civil_time time = {0};
     int64_t east_us = 0;
-    if (!take_digits(&text, 4, 9999, &time.year) || !take(&text, "-") ||
-        !take_digits(&text, 2, 12, &time.month) || !take(&text, "-") ||
+    if (!take_digits(&text, 4, 9999, &time.year) || !text_take_one(&text, "-") ||
+        !take_digits(&text, 2, 12, &time.month) || !text_take_one(&text, "-") ||
         !take_digits(&text, 2, 31, &time.day) ||
-        (take(&text, "Tt ") && !(take_clock(&text, &time) && take_zone(&text, &east_us))) || *text)
+        (text_take_one(&text, "Tt ") &&
+         !(take_clock(&text, &time) && take_zone(&text, &east_us))) ||
+        *text)
         return false;
     struct value value = value_from_civil(TYPE_TIMESTAMP, &time);
     *out = value.integer - east_us;

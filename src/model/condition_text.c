@@ -69,7 +69,5 @@ const char *condition_text(const struct predicate *root, struct arena *arena)
 {
     struct buffer out = {0};
     add_predicate(&out, root, PREDICATE_OR, arena);
-    const char *text = arena_strdup(arena, buffer_text(&out));
-    buffer_free(&out);
-    return text;
+    return arena_take_text(arena, &out);
 }

@@ -74,9 +74,7 @@ const char *names_fold(struct arena *arena, const char *name)
         while (more--)
             buffer_add_byte(&folded, (uint8_t)(0x80 | (code >> (6 * more) & 0x3f)));
     }
-    const char *copy = arena_strdup(arena, buffer_text(&folded));
-    buffer_free(&folded);
-    return copy;
+    return arena_take_text(arena, &folded);
 }
 
 bool names_equal(const char *a, const char *b)

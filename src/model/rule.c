@@ -123,9 +123,7 @@ static const char *fill(struct arena *arena, const char *text, const char *strea
         buffer_add_text(&out, places[i][1]);
         text += strlen(places[i][0]);
     }
-    const char *filled = arena_strdup(arena, buffer_text(&out));
-    buffer_free(&out);
-    return filled;
+    return arena_take_text(arena, &out);
 }
 
 struct table_name rule_target(const struct rule *rule, const char *schema, const char *stream,

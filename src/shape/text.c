@@ -5,15 +5,11 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "model/value_parse.h"
 #include "shape/native_text.h"
 
 #define DIGITS "0123456789"
-
-static bool is_made_of(const char *text, const char *characters)
-{
-    return *text && !text[strspn(text, characters)];
-}
 
 static bool read_integer(enum type type, const char *text, struct value *out)
 {
@@ -22,7 +18,7 @@ static bool read_integer(enum type type, const char *text, struct value *out)
     *out = value_int(is_signed ? strtoll(text, NULL, 10)
                                : (int64_t)strtoull(text, NULL, type == TYPE_BIT ? 2 : 10));
     return !errno &&
-           is_made_of(text + (is_signed && *text == '-'), type == TYPE_BIT ? "01" : DIGITS);
+           text_is_made_of(text + (is_signed && *text == '-'), type == TYPE_BIT ? "01" : DIGITS);
 }
 
 /* With no zeros before it, and all of its scale. */
@@ -35,7 +31,7 @@ static bool read_decimal(const char *text, uint32_t scale, struct arena *arena, 
     size_t digits = strspn(whole, DIGITS);
     const char *fraction = whole + digits + (whole[digits] == '.');
     size_t given = strspn(fraction, DIGITS);
-    if (!digits || fraction[given] || (given > scale && !is_made_of(fraction + scale, "0")))
+    if (!digits || fraction[given] || (given > scale && !text_is_made_of(fraction + scale, "0")))
         return false;
     char *number = arena_alloc(arena, digits + scale + 2);
     char *end = mempcpy(mempcpy(number, "-", negative), whole, digits);
@@ -55,20 +51,13 @@ static bool take_number(const char **text, size_t most_digits, unsigned *out)
     return digits && digits <= most_digits;
 }
 
-static bool take_mark(const char **text, char mark)
-{
-    bool there = **text == mark;
-    *text += there;
-    return there;
-}
-
 static bool read_clock(const char *text, struct civil_time *time)
 {
-    if (!take_number(&text, 3, &time->hour) || !take_mark(&text, ':') ||
-        !take_number(&text, 2, &time->minute) || !take_mark(&text, ':') ||
+    if (!take_number(&text, 3, &time->hour) || !text_take(&text, ":") ||
+        !take_number(&text, 2, &time->minute) || !text_take(&text, ":") ||
         !take_number(&text, 2, &time->second))
         return false;
-    if (take_mark(&text, '.'))
+    if (text_take(&text, "."))
         for (unsigned unit = 100000; unit && isdigit((unsigned char)*text); unit /= 10)
             time->microsecond += unit * (unsigned)(*text++ - '0');
     return !*text && time->minute < 60 && time->second < 60;
@@ -77,7 +66,7 @@ static bool read_clock(const char *text, struct civil_time *time)
 static bool read_time(const char *text, struct value *out)
 {
     struct civil_time time = {0};
-    bool negative = take_mark(&text, '-');
+    bool negative = text_take(&text, "-");
     if (!read_clock(text, &time))
         return false;
     int64_t seconds = ((int64_t)time.hour * 60 + time.minute) * 60 + time.second;
@@ -88,11 +77,11 @@ static bool read_time(const char *text, struct value *out)
 static bool read_date(enum type type, const char *text, struct value *out)
 {
     struct civil_time time = {0};
-    if (!take_number(&text, 4, &time.year) || !take_mark(&text, '-') ||
-        !take_number(&text, 2, &time.month) || !take_mark(&text, '-') ||
+    if (!take_number(&text, 4, &time.year) || !text_take(&text, "-") ||
+        !take_number(&text, 2, &time.month) || !text_take(&text, "-") ||
         !take_number(&text, 2, &time.day))
         return false;
-    if (*text && (type == TYPE_DATE || !take_mark(&text, ' ') || !read_clock(text, &time)))
+    if (*text && (type == TYPE_DATE || !text_take(&text, " ") || !read_clock(text, &time)))
         return false;
     *out = value_from_civil(type, &time);
     return time.hour < 24;
@@ -115,9 +104,9 @@ static bool read_vector(const char *text, struct arena *arena, struct value *out
 {
     uint32_t *floats = arena_new(arena, strlen(text) / 2 + 1, sizeof *floats);
     size_t count = 0;
-    if (!take_mark(&text, '{'))
+    if (!text_take(&text, "{"))
         return false;
-    while (*text != '}' && (!count || take_mark(&text, ','))) {
+    while (*text != '}' && (!count || text_take(&text, ","))) {
         char *end = NULL;
         union {
             float real;
@@ -180,7 +169,7 @@ bool text_to_value(const struct column *column, struct span text, struct arena *
         *out = value_real(strtod(own, &end));
         if (type == TYPE_FLOAT)
             out->real = (double)(float)out->real;
-        return is_made_of(own, DIGITS "+-.eE") && !*end;
+        return text_is_made_of(own, DIGITS "+-.eE") && !*end;
     case TYPE_BYTES:
     case TYPE_GEOMETRY:
         return read_hex(own, arena, out);

@@ -135,8 +135,7 @@ const struct where *where_bind(const char *text, const struct schema *schema, st
     struct binder binder = {.schema = schema, .arena = arena, .where = where};
     buffer_add_text(&binder.meaning, condition.canonical);
     bool ok = bind_node(&binder, condition.root, &where->root, err);
-    where->meaning = arena_strdup(arena, buffer_text(&binder.meaning));
-    buffer_free(&binder.meaning);
+    where->meaning = arena_take_text(arena, &binder.meaning);
     return ok ? where : NULL;
 }
 

@@ -145,24 +145,17 @@ static const char *to_bytes(const struct literal *literal, struct value *out)
     return NULL;
 }
 
-static bool take_mark(const char **at, const char *marks)
-{
-    bool found = **at && strchr(marks, **at);
-    *at += found;
-    return found;
-}
-
 /* H:MM[:SS[.ffffff]] */
 static bool take_clock(const char **at, unsigned max_hour, struct civil_time *time)
 {
-    if (!text_take_digits(at, 1, 3, &time->hour) || !take_mark(at, ":") ||
+    if (!text_take_digits(at, 1, 3, &time->hour) || !text_take_one(at, ":") ||
         !text_take_digits(at, 2, 2, &time->minute))
         return false;
-    if (take_mark(at, ":")) {
+    if (text_take_one(at, ":")) {
         if (!text_take_digits(at, 2, 2, &time->second))
             return false;
         const char *point = *at;
-        if (take_mark(at, ".") && !text_take_digits(at, 1, 6, &time->microsecond))
+        if (text_take_one(at, ".") && !text_take_digits(at, 1, 6, &time->microsecond))
             return false;
         for (ptrdiff_t size = *at - point; size < 7; size++)
             time->microsecond *= 10;
@@ -175,7 +168,7 @@ static bool take_span(const char **at, unsigned max_hour, int64_t *microseconds)
 {
     struct civil_time time = {0};
     int sign = **at == '-' ? -1 : 1;
-    take_mark(at, "+-");
+    text_take_one(at, "+-");
     if (!take_clock(at, max_hour, &time))
         return false;
     int64_t seconds = ((int64_t)time.hour * 60 + time.minute) * 60 + time.second;
@@ -186,15 +179,15 @@ static bool take_span(const char **at, unsigned max_hour, int64_t *microseconds)
 static bool parse_moment(enum type type, const char *at, struct value *out)
 {
     struct civil_time time = {0};
-    if (!text_take_digits(&at, 4, 4, &time.year) || !take_mark(&at, "-") ||
-        !text_take_digits(&at, 1, 2, &time.month) || !take_mark(&at, "-") ||
+    if (!text_take_digits(&at, 4, 4, &time.year) || !text_take_one(&at, "-") ||
+        !text_take_digits(&at, 1, 2, &time.month) || !text_take_one(&at, "-") ||
         !text_take_digits(&at, 1, 2, &time.day))
         return false;
-    bool has_clock = take_mark(&at, " Tt");
+    bool has_clock = text_take_one(&at, " Tt");
     if (has_clock && !take_clock(&at, 23, &time))
         return false;
     int64_t offset = 0;
-    if (type == TYPE_TIMESTAMP && has_clock && !take_mark(&at, "Zz") &&
+    if (type == TYPE_TIMESTAMP && has_clock && !text_take_one(&at, "Zz") &&
         (*at == '+' || *at == '-') && !take_span(&at, 14, &offset))
         return false;
     *out = value_from_civil(type, &time);

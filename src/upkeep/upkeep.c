@@ -27,5 +27,4 @@ void upkeep_end(struct upkeep *upkeep)
     upkeep->source_conn = NULL;
     upkeep->is_cut_off = false;
     arena_free(&upkeep->arena);
-    upkeep->arena = (struct arena){0};
 }

@@ -90,9 +90,7 @@ const char *names_quote(struct arena *arena, const char *name)
 {
     struct buffer quoted = {0};
     buffer_add_quoted(&quoted, name, '"');
-    const char *copy = arena_copy(arena, quoted.bytes, quoted.size);
-    buffer_free(&quoted);
-    return copy;
+    return arena_take_text(arena, &quoted);
 }
 
 const char *names_qualify(struct arena *arena, const char *schema, const char *table)

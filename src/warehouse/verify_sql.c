@@ -7,9 +7,7 @@
 
 static const char *finish(struct sink_audit *audit, struct buffer *sql)
 {
-    const char *text = arena_strdup(&audit->arena, buffer_text(sql));
-    buffer_free(sql);
-    return text;
+    return arena_take_text(&audit->arena, sql);
 }
 
 static const char *name_in(struct sink_audit *audit, char side, size_t column)

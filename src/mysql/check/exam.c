@@ -83,9 +83,7 @@ const char *exam_quote(struct exam *exam, const char *identifier)
 {
     struct buffer quoted = {0};
     buffer_add_quoted(&quoted, identifier, '`');
-    const char *text = arena_strdup(&exam->arena, buffer_text(&quoted));
-    buffer_free(&quoted);
-    return text;
+    return arena_take_text(&exam->arena, &quoted);
 }
 
 const char *exam_quote_table(struct exam *exam, struct table_name name)

@@ -200,17 +200,14 @@ static const char *statement(const struct pgs_table *table, const struct formula
     if (looks_up)
         add_lookup(&writing);
     buffer_add_text(sql, " ORDER BY sent.place");
-    const char *text = arena_strdup(arena, buffer_text(sql));
-    buffer_free(sql);
-    return text;
+    return arena_take_text(arena, sql);
 }
 
 void formula_make(const struct pgs_table *table, struct arena *arena, struct formula *out)
 {
     struct buffer name = {0};
     pgs_add_table_name(&name, table->schema->name);
-    *out = (struct formula){.table_sql = arena_strdup(arena, buffer_text(&name))};
-    buffer_free(&name);
+    *out = (struct formula){.table_sql = arena_take_text(arena, &name)};
     find_columns(table, arena, out);
     out->sql = statement(table, out, false, arena);
     if (table->schema->key_count)
