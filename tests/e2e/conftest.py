@@ -131,6 +131,19 @@ def agent(new_agent: Callable[..., Agent]) -> Agent:
     return new_agent()
 
 
+@pytest.fixture
+def copied(agent: Agent) -> Agent:
+    """The same once it has caught up. It is not running."""
+    agent.catch_up()
+    return agent
+
+
+@pytest.fixture
+def fault_points(lab: Lab) -> None:
+    if b"TAILRACE_FAULTS" not in lab.binary.read_bytes():
+        pytest.skip("the build was not given --enable-fault-points")
+
+
 @pytest.fixture(scope="session")
 def certs(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """Two authorities, and the first one's certificates for `localhost` and for a client.

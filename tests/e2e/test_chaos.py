@@ -11,11 +11,7 @@ from lab import Failure
 from lab.modes import advance, marks, states, twin_rules, twins
 from lab.workload import numbers
 
-
-@pytest.fixture(autouse=True)
-def needs_fault_points(lab):
-    if b"TAILRACE_FAULTS" not in lab.binary.read_bytes():
-        pytest.skip("the build was not given --enable-fault-points")
+pytestmark = pytest.mark.usefixtures("fault_points")
 
 
 def test_a_seed(lab, source):

@@ -16,6 +16,7 @@ import pytest
 
 from lab import free_port, require_equal, until
 from lab.proxy import Proxy
+from lab.sample import copies
 
 COMMANDS = [
     "init",
@@ -67,10 +68,6 @@ def shop(source):
 
 def in_force(lab, *words, **options):
     return json.loads(lab.run("check-config", "--json", *words, expect=0, **options).stdout)
-
-
-def copies(agent):
-    return {table["name"]: table["copies"] for table in agent.tables()}
 
 
 def test_help_and_version(lab):
@@ -290,7 +287,7 @@ def test_resnapshot_with_the_agent_down_and_up(shop, agent):
     assert {table["state"] for table in agent.tables()} == {"streaming"}
 
     shop.sql("SET sql_log_bin = 0", "UPDATE app.orders SET note = 'unlogged'")
-    assert json.loads(agent.call("resnapshot", "app.ord*", "--json"))["tables"] == ["app.orders"]
+    assert agent.result("resnapshot", "app.ord*")["tables"] == ["app.orders"]
     assert "copy of app.orders" in agent.run("wait", "--timeout", "1s", expect=3).stderr
     agent.start()
     agent.wait()

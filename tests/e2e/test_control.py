@@ -2,7 +2,6 @@
 
 import getpass
 import itertools
-import json
 import signal
 import socket
 
@@ -24,10 +23,6 @@ def stored(agent):
     return agent.sql("SELECT position, version, source_us FROM _tailrace.streams")
 
 
-def steer(agent, *words, expect=0):
-    return json.loads(agent.call(*words, "--json", expect=expect))
-
-
 def wait_until_source_is_let_go(source):
     """The server notices that a binlog's reader has gone only when it has something to send."""
 
@@ -46,19 +41,19 @@ def test_nothing_commits_after_a_pause(source, new_agent, settings):
     agent.wait_for_output("app.t is streaming")
     with Repeat(lambda: write(source, next(ids))) as writer:
         writer.wait_for_steps(20)
-        assert steer(agent, "pause")["changed"]
+        assert agent.result("pause")["changed"]
         before = stored(agent), agent.sql("SELECT count(*) FROM app.t")
         writer.wait_for_steps(20)
         wait_until_source_is_let_go(source)
-    assert steer(agent, "pause") == {
+    assert agent.result("pause") == {
         "stream": agent.stream,
         "ok": True,
         "state": "paused",
         "changed": False,
     }
     assert (stored(agent), agent.sql("SELECT count(*) FROM app.t")) == before
-    assert steer(agent, "resume")["state"] == "running"
-    assert not steer(agent, "resume")["changed"]
+    assert agent.result("resume")["state"] == "running"
+    assert not agent.result("resume")["changed"]
     agent.wait()
     require_equal(source, agent)
     assert audit(agent) == [("copy_begun",), ("copy_published",), ("pause",), ("resume",)]
@@ -93,7 +88,7 @@ def test_a_pause_stops_a_copy_and_outlasts_its_agent(source, new_agent):
     assert "paused" in standby.run("run", "--until-caught-up", expect=3).stderr
     assert loaded_ranges(first) == before
 
-    assert steer(standby, "resume")["state"] == "stopped"
+    assert standby.result("resume")["state"] == "stopped"
     standby.catch_up()
     require_equal(source, standby)
     assert copies(standby) == {"app.t": 1}
@@ -105,7 +100,7 @@ def test_a_dropped_stream_leaves_its_tables_for_the_next_of_its_name(source, new
     source.sql(TABLE, "CREATE TABLE app.other LIKE app.t")
     agent = new_agent("app.t")
     other = new_agent("app.other", database=agent.database, stream="other")
-    assert not steer(agent, "drop-stream", "--yes")["existed"]
+    assert not agent.result("drop-stream", "--yes")["existed"]
     agent.catch_up()
     other.catch_up()
     fill(source)
@@ -121,10 +116,10 @@ def test_a_dropped_stream_leaves_its_tables_for_the_next_of_its_name(source, new
     until(lambda: not agent.sql("SELECT 1 FROM _tailrace.parked") and "nothing is parked")
     assert "an agent runs" in agent.run("drop-stream", "--yes", expect=3).stderr
     agent.kill()
-    plan = steer(agent, "drop-stream", expect=2)
+    plan = agent.result("drop-stream", expect=2)
     assert (plan["dropped"], plan["kept_tables"], plan["unpublished_copies"]) == (False, 1, 1)
     assert plan["parked_bytes"] > 0
-    assert steer(agent, "drop-stream", "--yes") == {**plan, "dropped": True}
+    assert agent.result("drop-stream", "--yes") == {**plan, "dropped": True}
 
     for table in ("streams", "tables", "requests", "parked", "copies", "ranges"):
         assert not agent.sql(f"SELECT 1 FROM _tailrace.{table} WHERE stream <> 'other'")
@@ -164,7 +159,7 @@ def test_history_and_soft_deletes_outlast_a_drop_that_warns_of_renames(source, n
     )
     agent.catch_up()
     assert "Rules know app.h" in agent.call("drop-stream", expect=2)
-    assert sorted(steer(agent, "drop-stream", "--yes")["renamed"]) == ["app.c", "app.h"]
+    assert sorted(agent.result("drop-stream", "--yes")["renamed"]) == ["app.c", "app.h"]
 
     source.sql(*(f"DELETE FROM app.{name} WHERE id = 2" for name in "hs"))
     agent.configure(settings=rules("h", "y"))
@@ -174,7 +169,7 @@ def test_history_and_soft_deletes_outlast_a_drop_that_warns_of_renames(source, n
     assert agent.sql("SELECT id, _cdc_deleted FROM app.s ORDER BY 1") == gone
 
     agent.sql(r"UPDATE _tailrace.tables SET packed = '\x00'")
-    assert steer(agent, "drop-stream", "--yes")["dropped"]
+    assert agent.result("drop-stream", "--yes")["dropped"]
 
 
 def test_the_audit_table_has_each_event_once_and_no_data(source, new_agent):

@@ -6,6 +6,7 @@ import pymysql
 import pytest
 
 from lab import difference, require_equal, until
+from lab.sample import copies
 
 
 class Change(NamedTuple):
@@ -296,10 +297,6 @@ def suits(only, server):
 def statement(text, table):
     whole = text.startswith(("SET ", "CREATE ", "ALTER IGNORE")) or " ON {t}" in text
     return (text if whole else "ALTER TABLE {t} " + text).replace("{t}", table)
-
-
-def copies(agent):
-    return {table["name"]: table["copies"] for table in agent.tables()}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """`forget` leaves no trace of a row, and leaves every other row right."""
 
-import json
 from contextlib import closing
 
 import pymysql
@@ -25,7 +24,7 @@ def traces(agent, text):
 def forget(agent, table, *keys, expect=0):
     """What was removed, by place."""
     options = [word for key in keys for word in ("--key", key)]
-    result = json.loads(agent.call("forget", table, *options, "--json", expect=expect))
+    result = agent.result("forget", table, *options, expect=expect)
     assert result["live"] == (expect == 3)
     return {place: count for place, count in result["removed"].items() if count}
 
@@ -115,7 +114,7 @@ def test_tables_that_are_dropped_failed_or_no_longer_captured(source, agent):
     agent.warehouse_settings = 'schema = "new";'
     agent.configure("app.bag", 'rules = ({ table = "app.bag"; mask = { v = "last4"; }; });')
     agent.catch_up()
-    left = json.loads(agent.call("forget", "app.bag", "--key", "id=9", "--json", expect=3))
+    left = agent.result("forget", "app.bag", "--key", "id=9", expect=3)
     assert (left["ok"], left["live"], left["unsearched"]) == (False, False, "app.bag")
     merged = agent.run("forget", "app.bag", "--key", "v=another", expect=2)
     assert "makes different values equal" in merged.stderr

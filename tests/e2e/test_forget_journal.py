@@ -1,6 +1,5 @@
 """`forget` leaves no trace of a row in the journal, and still lets consumers hear of its end."""
 
-import json
 from contextlib import closing
 from http import HTTPStatus
 
@@ -12,7 +11,7 @@ from lab.webhook import Receiver, Reply
 
 
 def forget(agent, table, key, expect=0):
-    return json.loads(agent.call("forget", table, "--key", key, "--json", expect=expect))
+    return agent.result("forget", table, "--key", key, expect=expect)
 
 
 def on_disk(agent, text):

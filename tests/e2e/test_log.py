@@ -4,6 +4,7 @@ import pymysql
 import pytest
 
 from lab import require_equal, until
+from lab.sample import copies
 from lab.workload import numbers
 
 
@@ -32,10 +33,6 @@ def decide(source, statement):
         return None
 
     until(refusal)
-
-
-def copies(agent):
-    return {table["name"]: table["copies"] for table in agent.tables()}
 
 
 def test_prepared_transactions_outlast_the_agent_and_their_binlog(source, agent):

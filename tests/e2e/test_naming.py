@@ -1,6 +1,5 @@
 """What tables and columns are called in the warehouse, who may read them, and which are there."""
 
-import json
 from contextlib import closing
 
 import psycopg2
@@ -165,7 +164,7 @@ def test_booleans_as_values_and_fills_but_not_keys(source, agent):
     assert agent.sql(rows) == [("1 1 0 t",), ("2 0 t 0 t",)]
     assert agent.table("app.t")["copies"] == 2
     agent.sql("UPDATE app.t SET v = false WHERE k = 1")
-    (found,) = json.loads(agent.call("verify", "--repair", "--json"))["tables"]
+    (found,) = agent.result("verify", "--repair")["tables"]
     assert [row["key"] for row in found["differences"]] == [{"id": "1", "k": "1"}]
     assert agent.sql(rows) == [("1 1 0 t",), ("2 0 t 0 t",)]
     agent.stop()
@@ -177,7 +176,7 @@ def test_booleans_as_values_and_fills_but_not_keys(source, agent):
 def test_grant_select_opens_the_tables_and_the_freshness_view(source, agent, reader):
     source.sql("CREATE TABLE app.old (id INT PRIMARY KEY)")
     set_warehouse(agent, 'grant_select = ["Read \\"er"];')
-    checks = json.loads(agent.call("check-my-server", "--json", expect=3))["checks"]
+    checks = agent.result("check-my-server", expect=3)["checks"]
     (failed,) = [check for check in checks if check["status"] == "fail"]
     assert f"CREATE ROLE {reader};" in failed["fix"]
     agent.catch_up()

@@ -1,7 +1,6 @@
 """A stream that has only a journal, and the commands that look after a journal's folder."""
 
 import itertools
-import json
 import socket
 import sqlite3
 import stat
@@ -22,17 +21,13 @@ def alone(lab, source):
     return JournalAgent(lab, source, with_warehouse=False)
 
 
-def result(agent, *words, expect=0):
-    return json.loads(agent.call(*words, "--json", expect=expect))
-
-
 def stored(agent, query):
     with closing(sqlite3.connect(f"file:{agent.journal}/local.db?mode=ro", uri=True)) as state:
         return state.execute(query).fetchall()
 
 
 def checks(agent, expect=0):
-    return {c["name"]: c for c in result(agent, "check-my-server", expect=expect)["checks"]}
+    return {c["name"]: c for c in agent.result("check-my-server", expect=expect)["checks"]}
 
 
 def test_every_command_works_and_none_speaks_of_a_warehouse(lab, source, alone):
@@ -50,10 +45,10 @@ def test_every_command_works_and_none_speaks_of_a_warehouse(lab, source, alone):
     said += alone.call("diagnose") + alone.call("status", "--all")
     alone.call("drop-stream", expect=2)
 
-    assert result(alone, "pause")["state"] == "paused"
+    assert alone.result("pause")["state"] == "paused"
     source.sql("UPDATE app.t SET v = 3 WHERE id = 1")
     alone.call("wait", "--timeout", "100ms", expect=3)
-    assert result(alone, "diagnose", expect=3)["check"] == "paused"
+    assert alone.result("diagnose", expect=3)["check"] == "paused"
     alone.kill()
     alone.call("resume")
     standby.wait()
@@ -82,20 +77,20 @@ def test_a_warehouse_is_not_added_or_left_out_unawares(source, alone):
     alone.catch_up()
     switch()
     assert "drop-stream" in alone.run("run", "--until-caught-up", expect=3).stderr
-    assert result(alone, "drop-stream", "--yes")["journal"] is None
+    assert alone.result("drop-stream", "--yes")["journal"] is None
     switch()
     assert len(alone.events()) == 2
-    assert result(alone, "drop-stream", "--yes")["dropped"]
+    assert alone.result("drop-stream", "--yes")["dropped"]
 
     switch()
     alone.catch_up()
     switch()
     assert "warehouse.url" in alone.run("run", "--until-caught-up", expect=3).stderr
-    assert result(alone, "diagnose", expect=3)["where"] == "journal"
+    assert alone.result("diagnose", expect=3)["where"] == "journal"
     alone.call("drop-stream", "--yes", expect=1)
     switch()
     require_same(source, alone.events())
-    assert result(alone, "drop-stream", "--yes")["journal"] == str(alone.journal)
+    assert alone.result("drop-stream", "--yes")["journal"] == str(alone.journal)
     assert not list(alone.journal.iterdir())
 
 
@@ -163,7 +158,7 @@ def test_drop_stream_says_what_is_undelivered(alone):
         assert "an agent runs" in alone.run("drop-stream", "--yes", expect=3).stderr
         until(lambda: alone.status()["outputs"][0]["state"] != "failing" and "it is not failing")
         alone.stop()
-    assert 'Output "crm" could not deliver' in result(alone, "diagnose", expect=3)["detail"]
-    assert result(alone, "drop-stream", expect=2)["undelivered"] == {"crm": 2}
+    assert 'Output "crm" could not deliver' in alone.result("diagnose", expect=3)["detail"]
+    assert alone.result("drop-stream", expect=2)["undelivered"] == {"crm": 2}
     assert "yet to deliver 2 events" in alone.run("drop-stream", "--yes").stderr
     assert not list(alone.journal.iterdir())

@@ -1,6 +1,5 @@
 """What each output is sent, and how it gets over outages: here through webhooks."""
 
-import json
 import signal
 
 from lab import free_port, until
@@ -52,7 +51,7 @@ def test_each_output_gets_its_own_view_through_renames_restarts_and_replays(lab,
         assert everything.events == agent.events()
 
         sent, crm.events = crm.events, []
-        assert json.loads(agent.call("replay", "crm", "--from", "start", "--json"))["repeated"] > 0
+        assert agent.result("replay", "crm", "--from", "start")["repeated"] > 0
         agent.catch_up()
         assert crm.events == sent
         crm.events = []
@@ -213,7 +212,7 @@ def test_outputs_are_checked_but_a_dead_one_stops_no_run(lab, source):
     source.sql("CREATE TABLE app.t (id INT PRIMARY KEY)")
     dead = f'{{ name = "dead"; url = "http://127.0.0.1:{free_port()}/"; tables = "app.nothing"; }}'
     agent = JournalAgent(lab, source, settings=outputs(dead), with_warehouse=False)
-    checks = json.loads(agent.call("check-my-server", "--json", expect=3))["checks"]
+    checks = agent.result("check-my-server", expect=3)["checks"]
     statuses = sorted(check["status"] for check in checks if check["name"] == "output dead")
     assert statuses == ["fail", "warn", "warn"]
     agent.catch_up()

@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import json
 import signal
 import uuid
 from pathlib import Path
@@ -254,7 +253,7 @@ def test_a_rule_that_does_not_fit_is_refused(source, new_agent, rules):
     listed = [f'table = "app.t{n}"; {rule}' for n, rule in enumerate(misfits)]
     listed.append('table = "app.one"; where = "id > 0";')
     agent = new_agent("app.*", rules(*listed, 'table = "app.u"; exclude = "v";'))
-    checks = json.loads(agent.call("check-my-server", "--json", expect=3))["checks"]
+    checks = agent.result("check-my-server", expect=3)["checks"]
     found = [(check["status"], check["detail"]) for check in checks if check["name"] == "rules"]
     assert [status for status, _ in found] == ["fail"] * len(misfits) + ["warn"] * 2
     for cause in *misfits.values(), "app.u, matches no captured table", "also applies to app.One":

@@ -62,7 +62,7 @@ KEYS = {
 
 
 def verify(agent, *words, expect=0):
-    report = json.loads(agent.call("verify", "--json", *words, expect=expect))
+    report = agent.result("verify", *words, expect=expect)
     assert report["ok"] == (expect == 0)
     return {table["name"].removeprefix("app."): table for table in report["tables"]}
 

@@ -1,6 +1,5 @@
 """Living in a warehouse with its users: what they made survives, and one table fails alone."""
 
-import json
 from contextlib import closing
 
 import pytest
@@ -19,12 +18,6 @@ def source(source):
     return source
 
 
-@pytest.fixture
-def copied(agent):
-    agent.catch_up()
-    return agent
-
-
 def copy_again(agent):
     agent.call("resnapshot", "app.t")
     agent.catch_up()
@@ -41,7 +34,7 @@ def failure(source, agent):
 
 
 def failed_checks(agent):
-    checks = json.loads(agent.call("check-my-server", "--json", expect=3))["checks"]
+    checks = agent.result("check-my-server", expect=3)["checks"]
     return {check["name"]: check for check in checks if check["status"] == "fail"}
 
 

@@ -7,6 +7,7 @@ import pymysql
 import pytest
 
 from lab import require_equal
+from lab.sample import copies
 from lab.workload import numbers
 
 BOTH = "ON DELETE CASCADE ON UPDATE CASCADE"
@@ -49,10 +50,6 @@ SHAPES = {
 def create(source, tables):
     made = (f"CREATE TABLE {name} ({body})" for name, body in tables.items())
     source.sql("USE app", "SET foreign_key_checks = 0", *made)
-
-
-def copies(agent):
-    return {table["name"]: table["copies"] for table in agent.tables()}
 
 
 def require_no_copy(source, agent):

@@ -19,12 +19,6 @@ def source(source):
     return source
 
 
-@pytest.fixture
-def copied(agent):
-    agent.catch_up()
-    return agent
-
-
 def require_in_place(source, agent, name="app.t"):
     agent.catch_up()
     require_equal(source, agent, name)

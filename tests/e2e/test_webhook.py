@@ -1,7 +1,6 @@
 """The webhook output."""
 
 import base64
-import json
 
 from lab.journal import JournalAgent
 from lab.webhook import SECRET, Receiver, Reply
@@ -26,7 +25,7 @@ def test_signed_batches_arrive_in_order_through_failures(lab, source, tmp_path):
         settings = f"outputs = ({', '.join(members)});"
         env = {"no_proxy": "*"}
         agent = JournalAgent(lab, source, settings=settings, with_warehouse=False, env=env)
-        checks = json.loads(agent.call("check-my-server", "--json"))["checks"]
+        checks = agent.result("check-my-server")["checks"]
         assert [c["status"] for c in checks if c["name"] == "output signed"] == ["pass"]
         assert not signed.requests
         agent.catch_up()

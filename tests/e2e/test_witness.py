@@ -1,7 +1,5 @@
 """The journal gets the rows that only the warehouse can name: a cascade's, and a copy's deletes."""
 
-import json
-
 import pytest
 
 from lab import require_equal
@@ -165,7 +163,7 @@ def test_a_repair_reaches_the_journal(lab, source):
     agent.start()
     agent.wait()
     unlogged(source, "DELETE FROM app.t WHERE id = 1", "UPDATE app.t SET v = 9")
-    tables = json.loads(agent.call("verify", "--repair", "--json"))["tables"]
+    tables = agent.result("verify", "--repair")["tables"]
     assert sorted((t["name"], t["status"], t["repaired"]) for t in tables) == [
         ("app.fine", "equal", 0),
         ("app.t", "repaired", 2),

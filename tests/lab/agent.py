@@ -89,6 +89,10 @@ class Agent:
         """Run one command on this stream and return its standard output."""
         return self.run(*words, expect=expect, seconds=seconds).stdout
 
+    def result(self, *words: str, expect: int = 0) -> Any:
+        """Run one command with --json, and return what it printed."""
+        return json.loads(self.call(*words, "--json", expect=expect))
+
     def catch_up(self, seconds: float = 120) -> None:
         self.call("run", "--until-caught-up", seconds=seconds)
 
@@ -99,7 +103,7 @@ class Agent:
         self.require_alive()
 
     def status(self) -> dict[str, Any]:
-        return json.loads(self.call("status", "--json"))
+        return self.result("status")
 
     def tables(self) -> list[dict[str, Any]]:
         return self.status()["tables"]

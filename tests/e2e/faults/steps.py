@@ -4,6 +4,7 @@ import itertools
 from contextlib import closing, contextmanager
 
 from lab import difference, require_equal, until
+from lab.sample import copies
 from lab.workload import numbers
 
 QUICK = 'timeout = "3s";'
@@ -37,10 +38,6 @@ def settle(source, agent, tables=None):
         return difference(source, agent, tables)
 
     until(problem)
-
-
-def copies(agent):
-    return {table["name"]: table["copies"] for table in agent.tables()}
 
 
 def require_unharmed(source, agent):

@@ -8,7 +8,6 @@ from contextlib import closing
 import pytest
 from steps import (
     QUICK,
-    copies,
     end_sessions,
     fill,
     holding,
@@ -20,6 +19,7 @@ from steps import (
 
 from lab import require_equal, until
 from lab.postgres import OWNER
+from lab.sample import copies
 
 
 def test_a_locked_warehouse_outlasts_the_sources_patience(source, new_agent):

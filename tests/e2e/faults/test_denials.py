@@ -2,7 +2,6 @@
 
 import pytest
 from steps import (
-    copies,
     drop_connections,
     end_sessions,
     failure,
@@ -13,6 +12,7 @@ from steps import (
     write,
 )
 
+from lab.sample import copies
 from lab.workload import numbers
 
 

@@ -1,9 +1,10 @@
 """In a backlog the next batch is gathered before the last commit's outcome is known."""
 
 import pytest
-from steps import copies, failure, settle
+from steps import failure, settle
 
 from lab import require_equal
+from lab.sample import copies
 from lab.workload import numbers
 
 BATCHES = 12

@@ -1,9 +1,10 @@
 """Connections that are cut or silent, and replies that are lost."""
 
 import pytest
-from steps import copies, fill, require_unharmed, settle, started, write
+from steps import fill, require_unharmed, settle, started, write
 
 from lab import require_equal
+from lab.sample import copies
 
 # Which server, which way, after how many bytes, counted from which.
 FIRST_RUN = [

@@ -1,9 +1,10 @@
 """Rows that the warehouse rejects or bends."""
 
 import pytest
-from steps import copies, failure, write
+from steps import failure, write
 
 from lab import require_equal
+from lab.sample import copies
 
 DEFERRED = "CONSTRAINT TRIGGER x AFTER INSERT ON app.{} DEFERRABLE INITIALLY DEFERRED"
 

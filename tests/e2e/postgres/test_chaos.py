@@ -6,11 +6,7 @@ import pytest
 
 from chaos import POSTGRES_KINDS, Rig, Storm
 
-
-@pytest.fixture(autouse=True)
-def needs_fault_points(lab):
-    if b"TAILRACE_FAULTS" not in lab.binary.read_bytes():
-        pytest.skip("the build was not given --enable-fault-points")
+pytestmark = pytest.mark.usefixtures("fault_points")
 
 
 def test_a_seed(lab, source):

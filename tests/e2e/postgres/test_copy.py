@@ -9,8 +9,9 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from lab import Agent, PgSource, require_equal, until
+from lab import PgSource, require_equal, until
 from lab.copying import lock_setting, range_count
+from lab.sample import copies
 from lab.workload import Repeat
 
 # Small ranges, as one is what may be read in a quarter of a second.
@@ -58,10 +59,6 @@ def open_transaction(source: PgSource, statement: str) -> Iterator[int]:
         cursor.execute(f"BEGIN; {statement}")
         yield connection.get_backend_pid()
         cursor.execute("COMMIT")
-
-
-def copies(agent: Agent) -> dict[str, int]:
-    return {table["name"]: table["copies"] for table in agent.tables()}
 
 
 def test_every_kind_of_key_and_table_is_cut_and_copied(source, new_agent):

@@ -8,6 +8,7 @@ import pytest
 
 from lab import require_equal, until
 from lab.journal import JournalAgent
+from lab.sample import copies
 
 BIG = "repeat('x', 3000)"
 FORMULAS = {
@@ -27,10 +28,6 @@ FORMULAS = {
     "int2": "7",
 }
 OWN_FORMULAS = {"app.pair": "ROW(n, NULL)::app.pair", "app.positive": "app.next(abs(n))"}
-
-
-def copies(agent):
-    return {table["name"]: table["copies"] for table in agent.tables()}
 
 
 def columns(formulas, kind):

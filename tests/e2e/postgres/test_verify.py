@@ -1,7 +1,5 @@
 """`verify` with a PostgreSQL source. Differences are made in the warehouse."""
 
-import json
-
 import pytest
 
 from lab import require_equal
@@ -52,7 +50,7 @@ MOOD = "CREATE TYPE app.mood AS ENUM ('sad', 'glad')"
 
 
 def verify(agent, *words, expect=0):
-    report = json.loads(agent.call("verify", "--json", *words, expect=expect))
+    report = agent.result("verify", *words, expect=expect)
     return {table["name"].removeprefix("app."): table for table in report["tables"]}
 
 
