@@ -208,6 +208,7 @@ struct source_ops {
     bool (*copy_read)(struct source_conn *conn, const struct copy *copy, struct key_range range,
                       row_consumer *consume, void *context, struct error *err);
 
+    const char *lock_right;               /* what a copy must be granted to lock a table */
     const struct source_audit_ops *audit; /* see audit.h */
     const struct source_slot_ops *slot;   /* see slot.h; NULL for a source that has no slots */
 };

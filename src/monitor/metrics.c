@@ -129,7 +129,7 @@ static void add_log(struct writer *writer, const struct status *status)
             backlog_bytes = (double)retention->backlog_bytes;
     }
     int64_t drop_us = status ? status_slot_drop_us(status) : 0;
-    if (drop_us && status->log.state != LOG_GONE) {
+    if (drop_us) {
         int64_t left_ms = (drop_us - clock_wall_us()) / 1000;
         left_s = left_ms > 0 ? seconds(left_ms) : 0;
     }

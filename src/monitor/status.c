@@ -161,7 +161,8 @@ void status_adopt_limits(struct status *status, const struct slot_terms *terms)
 int64_t status_slot_drop_us(const struct status *status)
 {
     const struct inspection *seen = &status->seen.inspection;
-    if (!status->seen.slot.name || !seen->paused || seen->slot_given_up)
+    if (!status->seen.slot.name || !seen->paused || seen->slot_given_up ||
+        status->log.state == LOG_GONE)
         return 0;
     return seen->paused_us + 1000 * status->seen.slot.max_pause_ms;
 }

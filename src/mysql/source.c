@@ -100,6 +100,7 @@ static const struct source_ops ops = {
     .copy_begin = copy_begin,
     .copy_split = copy_split,
     .copy_read = copy_read,
+    .lock_right = "LOCK TABLES",
     .audit = &mysql_audit_ops,
 };
 

@@ -34,8 +34,8 @@ static void reject(struct session *session, struct entry *entry)
     error_set(&cause, ERROR_TABLE, "it is never quiet for long enough to copy without a lock");
     error_detail(&cause, "A table with no key, with cascades, or whose rows change their keys "
                          "without all their values, needs an exact start.");
-    error_hint(&cause, "Grant LOCK TABLES (in PostgreSQL, UPDATE on the table), set snapshot.lock "
-                       "= \"auto\", and resnapshot it.");
+    error_hint(&cause, "Grant %s, set snapshot.lock = \"auto\", and resnapshot it.",
+               session->source->lock_right);
     tables_fail(session, entry, &cause, true);
 }
 

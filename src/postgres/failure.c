@@ -71,15 +71,17 @@ static bool is_storage_failure(const PGresult *result, const char *sqlstate)
            (among(sqlstate, "XX000 42501") && file && strcmp(file, "md.c") == 0);
 }
 
-static void advise(const PGresult *result, const char *sqlstate, struct error *err)
+void pg_failure_advise(const PGresult *result, const char *server, struct error *err)
 {
+    const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     if (raised_by_user(result))
         return;
     if (is_storage_failure(result, sqlstate))
-        error_hint(err, "Make room on the warehouse's disk. Nothing is lost meanwhile.");
+        error_hint(err, "Make room on the %s's disk. Nothing is lost meanwhile.", server);
     else if (among(sqlstate, "25006"))
-        error_hint(err, "Point warehouse.url at the primary, or turn "
-                        "default_transaction_read_only off there.");
+        error_hint(err,
+                   "Point %s.url at the primary, or turn default_transaction_read_only off there.",
+                   server);
     else if (among(sqlstate, "22021 22P05"))
         error_hint(err, "A column at the source holds such bytes, as when a long text was cut "
                         "inside a character, or written in another encoding. Correct the row "
@@ -137,7 +139,6 @@ bool pg_failure_of_statement(const PGresult *result, uint32_t table_id, struct e
     error_set(err, kind, "PostgreSQL: %s (SQLSTATE %s)", message, sqlstate);
     if (message != PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY))
         error_detail(err, "Its own words may quote a row; they are in the server's log.");
-    advise(result, sqlstate, err);
     err->denied = kind == ERROR_TABLE && among(sqlstate, "42501");
     if (kind != ERROR_RETRY)
         err->table_id = blamed;

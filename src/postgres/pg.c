@@ -194,8 +194,11 @@ bool pg_fail(struct pg *pg, const PGresult *result, uint32_t table_id, struct er
     }
     /* A skipped statement may have been a PREPARE. */
     map_free(&pg->prepared, free);
-    if (sqlstate && !pg->link.silent)
-        return pg_failure_of_statement(result, table_id, err);
+    if (sqlstate && !pg->link.silent) {
+        pg_failure_of_statement(result, table_id, err);
+        pg_failure_advise(result, pg->link.options.is_source ? "source" : "warehouse", err);
+        return false;
+    }
     pg->broken = true;
     return pg_failure_of_link(pg->link.conn, pg->link.silent, err);
 }

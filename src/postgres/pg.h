@@ -33,6 +33,7 @@ struct pg_options {
     int64_t timeout_ms; /* for connecting, for a silent connection, and for a lock */
     const PGconn *peer; /* or NULL: of the URL's hosts, only the one that this is connected to */
     struct pg_tls tls;
+    bool is_source;     /* and not a warehouse, as remedies must say */
     bool seeks_primary; /* passes over standbys, unless the URL has target_session_attrs */
     bool replication;   /* for the logical replication protocol; only with pg_connect */
 };

@@ -293,6 +293,7 @@ struct source *shaped_source_new(struct source *inner, const struct shape_option
         .copy_begin = copy_begin,
         .copy_split = copy_split,
         .copy_read = copy_read,
+        .lock_right = inner->ops->lock_right,
         .audit = &shaped_audit_ops,
     };
     if (inner->ops->slot) {

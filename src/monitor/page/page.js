@@ -79,7 +79,7 @@ function held(slot) {
   if (slot.state === "unknown") return ["unknown", slot.name];
   if (slot.state !== "kept") return [slot.state, "every table needs a new copy", "bad"];
   const limit = slot.safe_bytes === null ? slot.name : `${size(slot.safe_bytes)} more is safe`;
-  return [size(slot.retained_bytes), slot.drop_at ? `dropped on ${slot.drop_at}` : limit, slot.drop_at && "warn"];
+  return [size(slot.retained_bytes), slot.drop_at ? `to be dropped on ${slot.drop_at.slice(0, 10)}` : limit, slot.drop_at && "warn"];
 }
 
 function showFigures() {

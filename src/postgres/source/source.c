@@ -41,6 +41,7 @@ static const struct source_ops ops = {
     .copy_begin = pgs_copy_begin,
     .copy_split = pgs_copy_split,
     .copy_read = pgs_copy_read,
+    .lock_right = "UPDATE on the table",
     .audit = &pgs_audit_ops,
     .slot = &pgs_slot_ops,
 };
@@ -65,6 +66,7 @@ struct source *pgs_source_new(const struct source_options *options)
         .timeout_ms = options->timeout_ms,
         .tls = {SSL_MODES[options->tls_mode], options->tls_ca_file, options->tls_cert_file,
                 options->tls_key_file},
+        .is_source = true,
         .seeks_primary = pg_has_several_hosts(options->url),
     };
     source->names = pgs_names_of(options->stream);

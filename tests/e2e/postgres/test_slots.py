@@ -376,6 +376,9 @@ def test_diagnose_puts_a_lost_slot_before_a_clean_up_before_a_large_slot(source,
     source.sql("CHECKPOINT")
     assert (finding(agent)["check"], agent.status()["slot"]["state"]) == ("slot_lost", "lost")
     source.drop_slot(agent.status()["slot"]["name"])
+    agent.call("pause")
+    assert agent.status()["slot"]["drop_at"] is None
+    agent.call("resume")
     agent.start()
     until(lambda: agent.table("app.t")["state"] != "failed")
     assert (finding(agent)["check"], agent.status()["slot"]["state"]) == ("slot_lost", "missing")
