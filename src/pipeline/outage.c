@@ -10,7 +10,8 @@ enum {
 void outage_note(struct outage *outage, const char *what, const struct error *err)
 {
     int64_t now_ms = clock_monotonic_ms();
-    if (!outage->since_ms || strcmp(outage->last.message, err->message) != 0 ||
+    if (!outage->since_ms || outage->last.kind != err->kind ||
+        strcmp(outage->last.message, err->message) != 0 ||
         now_ms - outage->logged_ms >= REPEAT_MS) {
         bool passing = err->kind == ERROR_RETRY || err->kind == ERROR_BUSY;
         log_failure(passing ? LOG_LEVEL_WARN : LOG_LEVEL_ERROR, what, err);
