@@ -36,7 +36,7 @@ static bool refuse_state(const struct table *table, bool paused, struct error *e
     if (!table || table->state == TABLE_DROPPED) {
         error_set(err, ERROR_TABLE, "the stream has not taken it up");
         return error_hint(err, "Check that the agent has the same tables setting, and restart it "
-                               "if the table was made under sql_log_bin = 0.");
+                               "if the table was made with the source's log turned off.");
     }
     if (table->state == TABLE_COPYING) {
         error_set(err, ERROR_TABLE, "it is being copied");
