@@ -46,11 +46,15 @@ MUST_CHECK bool pgs_publication_ensure(struct pg *pg, const char *name, const ch
 /* Adds the statement that publishes what is not yet published of a table. */
 void pgs_publication_add_sql(struct buffer *sql, const char *name, const struct pgs_table *table);
 
+/* Whether a server of this version may never send a table's changes to a slot that exists, if a
+ * transaction that has written to the table is open as it is published. */
+bool pgs_publication_needs_lock(int version);
+
 /* Publishes a table unless it is published, and gives it as it is then. Writers that are still open
- * may have changes that the log leaves out. ERROR_MISSING, ERROR_BUSY, or ERROR_TABLE if it cannot
- * be followed, read or published. */
+ * may have changes that the log leaves out; with `locks` there are none. ERROR_MISSING, ERROR_BUSY,
+ * or ERROR_TABLE if it cannot be followed, read or published. */
 struct pgs_table *pgs_publication_add(struct pg *pg, const char *name, const char *stream,
-                                      struct table_name table, struct error *err);
+                                      struct table_name table, bool locks, struct error *err);
 
 /* Publishes every wanted table that can be at once, and passes over the others, whose copies will
  * say why. Call it before the slot is made, so that the slot's snapshot serves them. */

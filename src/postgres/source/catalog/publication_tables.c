@@ -72,9 +72,33 @@ static bool may_add(const struct pgs_publication *publication, const char *name,
     return false;
 }
 
+bool pgs_publication_needs_lock(int version)
+{
+    return version < 150013 || (version >= 160000 && version < 160009) ||
+           (version >= 170000 && version < 170005);
+}
+
+/* Until the commit. New writers queue behind the request, so it is given up soon. */
+static bool shut_out_writers(struct pg *pg, const struct pgs_table *table, struct error *err)
+{
+    struct buffer sql = {0};
+    buffer_add_text(&sql, table->partitioned ? "LOCK TABLE " : "LOCK TABLE ONLY ");
+    pgs_add_table_name(&sql, table->schema->name);
+    buffer_add_text(&sql, " IN SHARE MODE");
+    pg_send(pg, "SET LOCAL lock_timeout = '400ms'", PG_NO_PARAMS);
+    pg_send(pg, "SET LOCAL statement_timeout = '1s'", PG_NO_PARAMS);
+    pg_send(pg, "SET LOCAL idle_in_transaction_session_timeout = '5s'", PG_NO_PARAMS);
+    bool ok = alter(pg, buffer_text(&sql), err);
+    buffer_free(&sql);
+    if (!ok && (err->kind == ERROR_BUSY || pg_failed_with(pg, "57014")))
+        error_set(err, ERROR_BUSY,
+                  "the table's writers did not make way for publishing it in time");
+    return ok;
+}
+
 /* The table is judged again under the lock, as its replica identity can change until then. */
 static struct pgs_table *publish(struct pg *pg, const char *name, const struct pgs_table *before,
-                                 int64_t lock_wait_ms, struct error *err)
+                                 int64_t lock_wait_ms, bool locks, struct error *err)
 {
     struct table_name its = before->schema->name;
     struct buffer sql = {0};
@@ -90,7 +114,7 @@ static struct pgs_table *publish(struct pg *pg, const char *name, const struct p
     if (ok && (!table->published || table->by_leaf != before->by_leaf))
         ok = error_set(err, ERROR_BUSY, "%s.%s changed while it was being published", its.db,
                        its.table);
-    if (pgs_publication_end(pg, ok, err))
+    if (pgs_publication_end(pg, ok && (!locks || shut_out_writers(pg, table, err)), err))
         return table;
     pgs_table_free(table);
     return NULL;
@@ -98,26 +122,26 @@ static struct pgs_table *publish(struct pg *pg, const char *name, const struct p
 
 static struct pgs_table *add(struct pg *pg, const struct pgs_publication *publication,
                              const char *name, struct table_name its, int64_t lock_wait_ms,
-                             struct error *err)
+                             bool locks, struct error *err)
 {
     struct pgs_table *before = pgs_catalog_table(pg, name, its, err);
     bool sound = before && pgs_table_followable(before, err) && pgs_table_readable(before, err);
     if (sound && before->published)
         return before;
     struct pgs_table *table = sound && may_add(publication, name, before, err)
-                                  ? publish(pg, name, before, lock_wait_ms, err)
+                                  ? publish(pg, name, before, lock_wait_ms, locks, err)
                                   : NULL;
     pgs_table_free(before);
     return table;
 }
 
 struct pgs_table *pgs_publication_add(struct pg *pg, const char *name, const char *stream,
-                                      struct table_name table, struct error *err)
+                                      struct table_name table, bool locks, struct error *err)
 {
     struct pgs_publication publication;
     if (!pgs_publication_look(pg, name, stream, &publication, err))
         return NULL;
-    return add(pg, &publication, name, table, PGS_LOCK_WAIT_MS, err);
+    return add(pg, &publication, name, table, PGS_LOCK_WAIT_MS, locks, err);
 }
 
 static bool concerns_one_table(const struct error *err)
@@ -135,7 +159,8 @@ bool pgs_publication_fill(struct pg *pg, const char *name, const char *stream,
     bool ok = pgs_publication_look(pg, name, stream, &publication, err) &&
               (!publication.ours || pgs_catalog_wanted(pg, filter, &arena, &names, &count, err));
     for (size_t i = 0; ok && i < count; i++) {
-        struct pgs_table *table = add(pg, &publication, name, names[i], HASTY_LOCK_WAIT_MS, err);
+        struct pgs_table *table =
+            add(pg, &publication, name, names[i], HASTY_LOCK_WAIT_MS, false, err);
         ok = table || concerns_one_table(err);
         pgs_table_free(table);
     }

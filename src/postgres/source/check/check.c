@@ -3,6 +3,7 @@
 
 #include "postgres/connect.h"
 #include "postgres/link.h"
+#include "postgres/source/catalog/publication.h"
 #include "postgres/source/check/private.h"
 
 enum {
@@ -64,9 +65,17 @@ static bool judge_version(struct pgs_exam *exam, const PGconn *conn, const char 
     else if (PQserverVersion(conn) < OLDEST_VERSION)
         pgs_exam_add(exam, "version", FINDING_FAIL, "Upgrade the server to PostgreSQL 15 or later.",
                      "PostgreSQL %s is too old: tailrace captures from 15 and later.", version);
+    else if (pgs_publication_needs_lock(PQserverVersion(conn)))
+        pgs_exam_add(
+            exam, "version", FINDING_WARN,
+            "Update the server to 15.13, 16.9, 17.5 or later. Until then, add a table by hand only "
+            "in one transaction with LOCK TABLE ... IN SHARE MODE, as tailrace does.",
+            "PostgreSQL %s may send no changes of a table that was being written as it was added "
+            "to the publication.",
+            version);
     else
         pgs_exam_add(exam, "version", FINDING_PASS, NULL, "PostgreSQL %s.", version);
-    return exam->report->last->status == FINDING_PASS;
+    return exam->report->last->status != FINDING_FAIL;
 }
 
 /* On a bare connection, as a look-alike may not understand the set-up of a session. */

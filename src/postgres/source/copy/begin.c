@@ -130,15 +130,26 @@ static bool fix_start(struct beginning *begin, struct error *err)
            (begin->started || start_unlocked(begin, err));
 }
 
+/* A request for the lock that publishing may need would hold up new writers behind an old one. */
+static struct pgs_table *publish(struct source_conn *conn, struct table_name name,
+                                 struct error *err)
+{
+    const char *publication = conn->source->names.publication;
+    bool locks = pgs_publication_needs_lock(conn->version);
+    struct pgs_table *table = locks ? pgs_catalog_table(conn->pg, publication, name, err) : NULL;
+    bool ok =
+        !locks || (table && (table->published || pgs_writers_await_lull(conn, table->oid, err)));
+    pgs_table_free(table);
+    return ok ? pgs_publication_add(conn->pg, publication, conn->source->options->stream, name,
+                                    locks, err)
+              : NULL;
+}
+
 bool pgs_copy_begin(struct source_conn *conn, struct source_log *log, struct table_name name,
                     uint64_t epoch, struct copy *out, struct error *err)
 {
-    struct pgs_source *source = conn->source;
     struct pgs_copier *copier = pgs_copier_of(conn);
-    struct pgs_table *table = pgs_require_primary(conn, err)
-                                  ? pgs_publication_add(conn->pg, source->names.publication,
-                                                        source->options->stream, name, err)
-                                  : NULL;
+    struct pgs_table *table = pgs_require_primary(conn, err) ? publish(conn, name, err) : NULL;
     if (!table)
         return false;
     pgs_copier_keep(copier, pgs_scan_new(table));
