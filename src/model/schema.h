@@ -95,6 +95,7 @@ struct schema {
     size_t key_count;
     struct foreign_key *foreign_keys; /* all of them, with or without actions */
     size_t foreign_key_count;
+    bool partitioned; /* its parts can be tables of their own, before they join it or after */
     struct presentation presentation;
 
     /* From src/shape. All are empty unless settings have shaped the table. */

@@ -150,7 +150,7 @@ static void unpack_presentation(struct fields fields, struct arena *arena,
 void schema_pack(const struct schema *schema, struct buffer *out)
 {
     msgpack_packer packer = pack_into(out);
-    msgpack_pack_array(&packer, 16);
+    msgpack_pack_array(&packer, 17);
     pack_text(&packer, schema->name.db);
     pack_text(&packer, schema->name.table);
     msgpack_pack_array(&packer, schema->column_count);
@@ -172,6 +172,7 @@ void schema_pack(const struct schema *schema, struct buffer *out)
     msgpack_pack_uint64(&packer, schema->filter);
     pack_span(&packer, schema->source_notes);
     pack_text(&packer, schema->database);
+    msgpack_pack_uint64(&packer, schema->partitioned);
     msgpack_pack_array(&packer, schema->origin != NULL);
     if (schema->origin)
         schema_pack(schema->origin, out);
@@ -213,6 +214,7 @@ static void unpack_schema(struct fields fields, struct schema *schema)
     schema->filter = fields_unsigned(&fields, UINT64_MAX);
     schema->source_notes = unpack_bytes(&fields, arena);
     schema->database = fields_optional_text(&fields, arena);
+    schema->partitioned = fields_unsigned(&fields, 1);
     struct fields origin = fields_array(&fields);
     if (origin.left && *fields.ok) {
         schema->origin = schema_new((struct table_name){0});

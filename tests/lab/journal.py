@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from .agent import Agent, literal
 from .mysql import MySQL
 from .oracle import matching_tables
-from .pgoracle import column_types
+from .pgoracle import column_types, own_rows
 from .pgsource import PgSource
 from .support import Failure, quote
 
@@ -143,6 +143,7 @@ def require_same(source: MySQL | PgSource, events: Iterable[Event], tables: str 
         if isinstance(source, PgSource):
             name = ".".join(quote(part, '"') for part in (database, table))
             columns = list(column_types(source, name))
+            name = own_rows(source, name)
         else:
             name = ".".join(quote(part, "`") for part in (database, table))
             columns = [row[0] for row in source.sql(f"SHOW COLUMNS FROM {name}")]

@@ -49,15 +49,19 @@ def lines(connection: psycopg2.extensions.connection, query: str) -> Counter[byt
     return Counter(text.getvalue().split(b"\n"))
 
 
+def own_rows(source: PgSource, table: str) -> str:
+    """What to select from for a table's rows: its partitions', but not its heirs'."""
+    kind = source.value(f"SELECT relkind FROM pg_class WHERE oid = $name${table}$name$::regclass")
+    return table if kind == "p" else f"ONLY {table}"
+
+
 def rows(
     source: PgSource, agent: Agent, theirs: str, ours: str, columns: list[str], live: str
 ) -> tuple[Counter[bytes], Counter[bytes]]:
-    """The source's rows and the warehouse's. A table has its partitions' rows, not its heirs'."""
+    """The source's rows and the warehouse's."""
     names = ", ".join(quote(name, '"') for name in columns)
-    kind = source.value(f"SELECT relkind FROM pg_class WHERE oid = $name${theirs}$name$::regclass")
-    only = "" if kind == "p" else "ONLY"
     return (
-        lines(source.connect(), f"SELECT {names} FROM {only} {theirs}"),
+        lines(source.connect(), f"SELECT {names} FROM {own_rows(source, theirs)}"),
         lines(agent.connect(), f"SELECT {names} FROM {ours} WHERE {live}"),
     )
 

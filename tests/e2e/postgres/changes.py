@@ -242,6 +242,40 @@ TYPES = {
         "INSERT INTO @ VALUES (2, NULL, '[0:2]={\"so so\",NULL,hapy}')",
         "ALTER TYPE @_e RENAME VALUE 'hapy' TO 'happy'",
     ),
+    "reuse_label": copied(
+        MOODY,
+        "ALTER TYPE @_e ADD VALUE 'new'",
+        "UPDATE @ SET v = 'new'",
+        "ALTER TYPE @_e RENAME VALUE 'new' TO 'old'; ALTER TYPE @_e ADD VALUE 'new'",
+    ),
+    "add_labels": in_place(
+        MOODY,
+        "ALTER TYPE @_e ADD VALUE 'a'",
+        "UPDATE @ SET v = 'a'",
+        "ALTER TYPE @_e ADD VALUE 'b'",
+        "UPDATE @ SET w = '{a,b}'",
+    ),
+    "add_enum": in_place(
+        PLAIN, "CREATE TYPE @_e AS ENUM ('a'); ALTER TABLE @ ADD x @_e; UPDATE @ SET x = 'a'"
+    ),
+    "add_enum_reuse_label": copied(
+        PLAIN,
+        "CREATE TYPE @_e AS ENUM ('new'); ALTER TABLE @ ADD x @_e",
+        "UPDATE @ SET x = 'new'",
+        "ALTER TYPE @_e RENAME VALUE 'new' TO 'old'; ALTER TYPE @_e ADD VALUE 'new'",
+    ),
+    "add_composite": copied(
+        PLAIN,
+        "CREATE TYPE @_c AS (a int); ALTER TABLE @ ADD x @_c; UPDATE @ SET x = '(1)'",
+        "ALTER TYPE @_c ADD ATTRIBUTE b int",
+    ),
+    "inner_label": copied(
+        "CREATE TYPE @_e AS ENUM ('sad'); CREATE TYPE @_c AS (e @_e); "
+        "CREATE TABLE @ (id int PRIMARY KEY, v @_c)",
+        "ALTER TYPE @_e ADD VALUE 'hapy'",
+        "INSERT INTO @ VALUES (1, '(hapy)')",
+        "ALTER TYPE @_e RENAME VALUE 'hapy' TO 'happy'",
+    ),
     "composite": copied(
         "CREATE TYPE @_c AS (a int); CREATE TABLE @ (id int PRIMARY KEY, v @_c); "
         "INSERT INTO @ VALUES (1, '(1)')",
@@ -296,6 +330,11 @@ PARTITIONS = {
     "truncate_root": in_place(PARTED, "TRUNCATE @; INSERT INTO @ VALUES (11)", "TRUNCATE @"),
     "unlogged_leaf": copied(
         PARTED, "ALTER TABLE @_0 SET UNLOGGED; UPDATE @ SET v = 0; ALTER TABLE @_0 SET LOGGED"
+    ),
+    "unlogged_at_first": copied(
+        PARTED,
+        NEW_LEAF.replace("TABLE", "UNLOGGED TABLE")
+        + "; INSERT INTO @ VALUES (21); ALTER TABLE @_2 SET LOGGED",
     ),
     "truncate_narrow": in_place(NARROW, "TRUNCATE @", "INSERT INTO @ VALUES (2)", "TRUNCATE @"),
     "unlogged_narrow": copied(

@@ -77,7 +77,6 @@ def test_follows_each_case_as_it_happens(source: PgSource, agent: Agent) -> None
 def test_events_add_up_in_each_case(lab: Lab, source: PgSource, lagging: bool) -> None:
     cases = ROWS | COLUMNS | PARTITIONS | TABLES
     del cases["key_away"]  # Its events truly have one key twice.
-    del cases["heirs"]  # require_same reads a table with its heirs.
     agent = JournalAgent(lab, source)
     set_up(source, cases)
     agent.catch_up()

@@ -356,6 +356,7 @@ def test_text_that_unicode_lacks_fails_its_table_alone(source, agent, encoding):
     until(lambda: agent.table("app.bad")["state"] != "failed" and agent.output())
     until(lambda: agent.sql("SELECT v FROM app.good") != [("a",)] and agent.output())
     assert "UTF-8" in json.dumps(agent.table("app.bad"))
+    assert agent.table("app.good")["copies"] == (1 if encoding == "SQL_ASCII" else 2)
     source.sql("UPDATE app.bad SET v = 'b'")
     agent.call("resnapshot", "app.bad")
     agent.wait()

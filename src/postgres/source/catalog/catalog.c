@@ -55,7 +55,10 @@ static struct pgs_column read_extras(const json_t *facts, bool logs_stored, stru
     if (column.trait_count)
         qsort(column.traits, column.trait_count, sizeof *column.traits, compare_traits);
     column.labels = arena_new(arena, column.label_count, sizeof *column.labels);
+    column.label_versions = arena_new(arena, column.label_count, sizeof *column.label_versions);
     for (size_t i = 0; i < column.label_count; i++) {
+        column.label_versions[i] =
+            (uint32_t)json_integer_value(fact_item(facts, "label_versions", i));
         const char *label = json_string_value(fact_item(facts, "labels", i));
         column.labels[i] = pgs_label_hash(text_span(label));
     }
@@ -103,7 +106,7 @@ static struct pgs_table *make_table(json_t *facts)
     struct schema *schema = table->schema = schema_new(name_in(facts));
     schema->database = arena_strdup(&schema->arena, fact_text(facts, "database"));
     table->oid = (uint32_t)fact_int(facts, "oid");
-    table->partitioned = fact_holds(facts, "partitioned");
+    table->partitioned = schema->partitioned = fact_holds(facts, "partitioned");
     table->last_attnum = (int32_t)fact_int(facts, "last_attnum");
     schema->column_count = fact_count(facts, "columns");
     schema->columns = arena_new(&schema->arena, schema->column_count, sizeof *schema->columns);

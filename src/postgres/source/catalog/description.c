@@ -83,6 +83,8 @@ static const char COLUMNS[] =
     "  CASE WHEN attgenerated <> '' THEN pg_get_expr(adbin, adrelid) END AS expression,"
     "  ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = element_oid::oid ORDER BY oid)"
     "   AS labels,"
+    "  ARRAY(SELECT CASE WHEN age(xmin) >= 0 THEN xmin::text::int8 END FROM pg_enum"
+    "   WHERE enumtypid = element_oid::oid ORDER BY oid) AS label_versions,"
     "  ARRAY(SELECT hash FROM trait WHERE attnum = c.attnum) AS traits"
     "  FROM col c LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum,"
     "  LATERAL (SELECT oid::int8 AS base_oid, typmod AS base_typmod,"

@@ -30,6 +30,7 @@ struct pgs_column {
     size_t trait_count;
     uint64_t *labels; /* of an enum or an array of one, by pgs_label_hash */
     size_t label_count;
+    uint32_t *label_versions; /* xmin of each one's pg_enum row, or 0 if ancient. Not stored. */
 };
 
 /* One of the schema's columns in one leaf, which has it under the same name. */

@@ -20,6 +20,7 @@ struct puzzle {
     const struct pgs_table *was;
     const struct pgs_table *now;
     const struct pgs_message *relation;
+    uint32_t xid;
     struct candidate *old; /* the logged ones, in the leaf's order */
     size_t old_count;
     struct candidate *added;
@@ -109,16 +110,16 @@ static int read_as(struct puzzle *puzzle, size_t added, bool by_name)
 }
 
 /* A new column that was last altered before the rows were written had today's name then. */
-static bool added_before(const struct puzzle *puzzle, size_t added, uint32_t xid)
+static bool added_before(const struct puzzle *puzzle, size_t added)
 {
     const struct pgs_leaf *leaf = pgs_table_leaf(puzzle->now, puzzle->relation->oid);
     for (size_t i = 0; i < added; i++)
-        if (pgs_xid_precedes(xid, leaf->columns[puzzle->added[i].now].version))
+        if (pgs_xid_precedes(puzzle->xid, leaf->columns[puzzle->added[i].now].version))
             return false;
     return true;
 }
 
-static bool solve(struct puzzle *puzzle, uint32_t xid)
+static bool solve(struct puzzle *puzzle)
 {
     size_t readings = 0;
     size_t named = 0;
@@ -134,7 +135,7 @@ static bool solve(struct puzzle *puzzle, uint32_t xid)
     bool fleeting =
         puzzle->now->last_attnum - puzzle->was->last_attnum > (int32_t)puzzle->added_count;
     if (readings > 1 || fleeting)
-        return named == 1 && added_before(puzzle, most, xid) && read_as(puzzle, most, true) == 1;
+        return named == 1 && added_before(puzzle, most) && read_as(puzzle, most, true) == 1;
     return readings && (read_as(puzzle, most, false) == 1 || read_as(puzzle, most, true) == 1);
 }
 
@@ -191,6 +192,10 @@ static bool draft_columns(struct puzzle *puzzle, const struct candidate *stage, 
         const struct pgs_table *from = later ? now : was;
         schema->columns[i] = from->schema->columns[later ? column->now : column->was];
         draft->columns[i] = from->columns[later ? column->now : column->was];
+        if (later)
+            pgs_labels_wind_back(&draft->columns[i],
+                                 column->was == PGS_NOWHERE ? NULL : &was->columns[column->was],
+                                 puzzle->xid, &puzzle->arena);
         if (column->attribute)
             schema->columns[i].name = column->attribute->name;
         schema->columns[i].nullable |= column->was == PGS_NOWHERE
@@ -262,9 +267,9 @@ struct pgs_table *pgs_table_between(const struct pgs_table *was, const struct pg
 {
     if (!pgs_table_leaf(now, relation->oid))
         return NULL;
-    struct puzzle puzzle = {.was = was, .now = now, .relation = relation};
+    struct puzzle puzzle = {.was = was, .now = now, .relation = relation, .xid = xid};
     list_candidates(&puzzle);
-    struct pgs_table *table = solve(&puzzle, xid) ? make_stage(&puzzle, name) : NULL;
+    struct pgs_table *table = solve(&puzzle) ? make_stage(&puzzle, name) : NULL;
     arena_free(&puzzle.arena);
     return table;
 }

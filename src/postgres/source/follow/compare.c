@@ -35,6 +35,22 @@ static bool same_key(const struct pgs_table *was, const struct pgs_table *now)
     return same;
 }
 
+/* Labels within a composite or a range are not checked in the log's rows, nor is a composite's
+ * layout. So one that was never seen before may have been different when the rows were written. */
+static bool gained_inner_traits(const struct pgs_column *from, const struct pgs_column *to)
+{
+    return to->trait_count - to->label_count > from->trait_count - from->label_count;
+}
+
+static const char *judge_new_column(const struct pgs_table *now, size_t at)
+{
+    if (now->schema->columns[at].generated)
+        return "a generated column was added";
+    return gained_inner_traits(&(struct pgs_column){0}, &now->columns[at])
+               ? "a column of a composite type was added"
+               : NULL;
+}
+
 static const char *judge_column(const struct pgs_table *was, const struct pgs_table *now, size_t at)
 {
     const struct pgs_column *to = &now->columns[at];
@@ -42,14 +58,14 @@ static const char *judge_column(const struct pgs_table *was, const struct pgs_ta
     if (origin == PGS_NOWHERE && to->attnum <= was->last_attnum)
         return "its columns are not those that were copied";
     if (origin == PGS_NOWHERE)
-        return now->schema->columns[at].generated ? "a generated column was added" : NULL;
+        return judge_new_column(now, at);
     const struct pgs_column *from = &was->columns[origin];
     if (from->logged != to->logged || (to->is_virtual && from->default_oid != to->default_oid))
         return "a generated column was changed";
     if ((from->type_oid != to->type_oid || from->typmod != to->typmod) &&
         !pgs_widens(&was->schema->columns[origin], &now->schema->columns[at]))
         return "a column's type was changed";
-    if (pgs_column_reads_alike(from, to))
+    if (pgs_column_reads_alike(from, to) && !gained_inner_traits(from, to))
         return NULL;
     return to->logged ? "an enum or composite type of it was changed"
                       : "a function or type of a generated column was changed";

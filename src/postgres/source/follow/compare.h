@@ -44,6 +44,11 @@ bool pgs_relation_fits(const struct pgs_table *table, const struct pgs_message *
 bool pgs_labels_known(const struct pgs_table *table, const struct pgs_tuple *tuple,
                       const size_t *places);
 
+/* Zeroes those labels of a column, as the catalog has it, that were spelt after transaction `xid`:
+ * the same word may have meant another then. Those of `was`, which may be NULL, stay. */
+void pgs_labels_wind_back(struct pgs_column *column, const struct pgs_column *was, uint32_t xid,
+                          struct arena *arena);
+
 /* The definition under which transaction `xid` wrote to the message's leaf, with this name. The
  * verdict must be clean. NULL if none fits, or if it cannot be told which does. */
 struct pgs_table *pgs_table_between(const struct pgs_table *was, const struct pgs_table *now,

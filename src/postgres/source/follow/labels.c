@@ -1,14 +1,31 @@
 /* A label that is added, used and renamed between two reads of the catalog leaves no trace there.
- * So each logged value of an enum is held against the labels that are known. */
+ * So each logged value of an enum is held against the labels that its transaction could know. */
 #include "postgres/source/follow/compare.h"
 
-static bool has_label(const struct pgs_column *column, struct span text)
+static bool has_hash(const struct pgs_column *column, uint64_t hash)
 {
-    uint64_t hash = pgs_label_hash(text);
     for (size_t i = 0; i < column->label_count; i++)
         if (column->labels[i] == hash)
             return true;
     return false;
+}
+
+static bool has_label(const struct pgs_column *column, struct span text)
+{
+    return has_hash(column, pgs_label_hash(text));
+}
+
+void pgs_labels_wind_back(struct pgs_column *column, const struct pgs_column *was, uint32_t xid,
+                          struct arena *arena)
+{
+    uint64_t *labels = arena_new(arena, column->label_count, sizeof *labels);
+    for (size_t i = 0; i < column->label_count; i++) {
+        uint32_t version = column->label_versions[i];
+        if (!version || !pgs_xid_precedes(xid, version) ||
+            (was && has_hash(was, column->labels[i])))
+            labels[i] = column->labels[i];
+    }
+    column->labels = labels;
 }
 
 static bool is_punctuation(uint8_t byte)

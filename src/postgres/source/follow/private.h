@@ -58,6 +58,7 @@ struct pgs_follow {
     struct pgs_follow_options options;
     struct pg *pg;
     bool nulls_defaults; /* see pgs_probe_server */
+    bool raw_text;       /* the server has not checked that the log's text is UTF-8 */
     struct pgs_generator *generator;
     struct arena scratch; /* for one row or one ALTER */
 
@@ -129,8 +130,8 @@ void pgs_notices_clear(struct buffer *notices);
 
 /* probe.c: questions to the server. */
 
-/* Sets `nulls_defaults`: before 15.6 and 16.2, an old row that is older than one of its columns is
- * logged with NULL there, and not with the default that it really has. */
+/* Sets `raw_text`, and `nulls_defaults`: before 15.6 and 16.2, an old row that is older than one of
+ * its columns is logged with NULL there, and not with the default that it really has. */
 MUST_CHECK bool pgs_probe_server(struct pgs_follow *follow, struct error *err);
 
 MUST_CHECK bool pgs_sight_take(struct pg *pg, struct pgs_sight *sight, struct error *err);

@@ -19,11 +19,13 @@ enum {
     "AND r.mode = 'AccessExclusiveLock')"
 
 /* ATTACH updates each column's row, so one that inherits and is as old as the system columns' was
- * made by PARTITION OF. That must hold for each table between the leaf and the root as well. */
+ * made by PARTITION OF. That must hold for each table between the leaf and the root as well. A leaf
+ * that has been rewritten may have begun unlogged. */
 #define BEGAN_EMPTY_SQL                                                                      \
     "SELECT CASE WHEN bool_and(EXISTS (SELECT FROM pg_attribute s JOIN pg_attribute a "      \
     "ON a.attrelid = s.attrelid AND a.xmin = s.xmin AND a.cmin = s.cmin "                    \
     "WHERE s.attrelid = p.relid AND s.attnum = -1 AND a.attnum > 0 AND a.attinhcount > 0)) " \
+    "AND (SELECT relfilenode = oid FROM pg_class WHERE oid = $1::int8::oid) "                \
     "THEN true ELSE pg_relation_size($1::int8::oid) = 0 END "                                \
     "FROM pg_partition_ancestors($1::int8::oid) p "                                          \
     "WHERE p.relid NOT IN (SELECT relid FROM pg_partition_ancestors($2::int8::oid))"
@@ -60,7 +62,10 @@ bool pgs_probe_server(struct pgs_follow *follow, struct error *err)
             "SELECT v::int < 150006 OR v::int IN (160000, 160001)"
             " FROM current_setting('server_version_num') v",
             PG_NO_PARAMS);
-    return pg_fetch_bool(follow->pg, &follow->nulls_defaults, err);
+    if (!pg_fetch_bool(follow->pg, &follow->nulls_defaults, err))
+        return false;
+    pg_send(follow->pg, "SELECT getdatabaseencoding() = 'SQL_ASCII'", PG_NO_PARAMS);
+    return pg_fetch_bool(follow->pg, &follow->raw_text, err);
 }
 
 /* The wait is bounded since the standby that the commit waits for may be this very stream. */

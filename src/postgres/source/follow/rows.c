@@ -2,6 +2,8 @@
  * replica identity, or is not there at all if that stayed. A sink can patch a row with that, and
  * move one. Only a journal's new row and a row that enters a filter need the values themselves,
  * which are then read from the source. */
+#include <unistr.h>
+
 #include "postgres/source/cell.h"
 #include "postgres/source/follow/private.h"
 
@@ -217,6 +219,14 @@ static bool find_relation(struct pgs_follow *follow, const struct pgs_message *m
     return true;
 }
 
+static bool is_utf8(const struct pgs_tuple *tuple)
+{
+    for (size_t i = 0; i < tuple->count; i++)
+        if (u8_check(tuple->datums[i].text.bytes, tuple->datums[i].text.size))
+            return false;
+    return true;
+}
+
 bool pgs_rows_change(struct pgs_follow *follow, const struct pgs_message *message,
                      struct error *err)
 {
@@ -228,8 +238,10 @@ bool pgs_rows_change(struct pgs_follow *follow, const struct pgs_message *messag
     struct pgs_tracked *tracked = relation->tracked;
     arena_reset(&follow->scratch);
     struct images images = read_images(follow, relation, message);
-    if (message->kind == PGS_INSERT ? !is_whole(tracked->table, images.after)
-                                    : !is_identified(tracked->table, images.before))
+    if (follow->raw_text && !(is_utf8(&message->before) && is_utf8(&message->after)))
+        pgs_notice_lose(follow, tracked, "a text value is not valid UTF-8");
+    else if (message->kind == PGS_INSERT ? !is_whole(tracked->table, images.after)
+                                         : !is_identified(tracked->table, images.before))
         pgs_notice_lose(follow, tracked, "the log has too little of a changed row");
     else if (message->kind == PGS_UPDATE && !complete_update(follow, relation, images, err))
         return false;

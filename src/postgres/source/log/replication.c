@@ -89,13 +89,17 @@ static PGresult *run(struct pgs_replication *replication, const char *command, i
                                                            : NULL;
 }
 
-/* The server frees the slot of an agent that has gone silent, also while it is being made. */
+/* The server frees the slot of an agent that has gone silent, also while it is being made. It only
+ * checks an SQL_ASCII database's text, and would stop the log at a bad byte, so the follower does.
+ */
 static bool start_session(struct pgs_replication *replication, struct error *err)
 {
     char *sql = mem_printf(
         "%s; SELECT set_config(name, wanted, false) FROM (VALUES ('statement_timeout', '0'),"
         " ('lock_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),"
         " ('idle_in_transaction_session_timeout', '0'), ('client_min_messages', 'error'),"
+        " ('client_encoding', CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE "
+        "'UTF8' END),"
         " ('wal_sender_timeout', '%jd'), ('client_connection_check_interval',"
         "  CASE WHEN version() ~* 'windows|visual c|mingw' THEN '0' ELSE '1s' END)"
         ") AS ours (name, wanted) JOIN pg_settings USING (name);"
