@@ -29,16 +29,19 @@ static bool is_present(const struct viewpoint *viewpoint, struct table_name name
     return present;
 }
 
-/* Among the tables that have gone, or with `of_any` among all. */
+/* Among the tables that have gone, or with `of_any` among all. For one that came `late`, also among
+ * the partitioned ones. */
 static bool has_no_twin(struct view *view, const struct viewpoint *viewpoint, uint64_t sequence,
-                        bool of_any, struct error *err)
+                        bool of_any, bool late, struct error *err)
 {
     size_t at = 0;
     for (const struct era *era; (era = history_next(viewpoint->history, sequence, &at));) {
         struct lineage theirs;
-        if ((of_any || era->gone) &&
+        bool any = of_any || era->gone;
+        if ((any || late) &&
             (!lineage_unpack(era->lineage, &view->arena, &theirs, err) ||
-             !doubt_table(view->shape, &viewpoint->output->rules, era->name, &theirs, err)))
+             ((any || theirs.partitioned) &&
+              !doubt_table(view->shape, &viewpoint->output->rules, era->name, &theirs, err))))
             return false;
     }
     return true;
@@ -79,7 +82,7 @@ bool suspicion_clears(struct view *view, const struct viewpoint *viewpoint, uint
         return false;
     bool is_stranger = was_suspect || (is_new && noted.from_gap) || !is_present(viewpoint, name);
     if (has_own_rule(view, &viewpoint->output->rules) ||
-        ((!is_new || has_no_twin(view, viewpoint, sequence, is_stranger, err)) &&
+        ((!is_new || has_no_twin(view, viewpoint, sequence, is_stranger, noted.late, err)) &&
          (!is_stranger || fits_no_idle_rule(view, viewpoint, err))))
         return true;
     error_context(err, "%s.%s", name.db, name.table);

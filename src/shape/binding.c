@@ -216,6 +216,7 @@ static void remember_columns(struct binder *binder)
     next->alias_count = binder->aliases.size / sizeof *next->aliases;
     next->columns = arena_new(binder->arena, schema->column_count, sizeof *next->columns);
     next->column_count = schema->column_count;
+    next->partitioned = schema->partitioned;
     for (size_t i = 0; i < schema->column_count; i++)
         next->columns[i] = (struct known_column){schema->columns[i].name, schema->columns[i].type,
                                                  binding_hides(&binder->out->columns[i])};

@@ -121,8 +121,8 @@ bool doubt_table(const struct shape *shape, const struct rules *rules, struct ta
     }
     if (!exposed || 4 * shared < 3 * others->column_count)
         return true;
-    error_set(err, ERROR_TABLE, "it may be %s.%s renamed, whose rules hide column \"%s\"", other.db,
-              other.table, exposed);
+    error_set(err, ERROR_TABLE, "it may be %s.%s renamed%s, whose rules hide column \"%s\"",
+              other.db, other.table, others->partitioned ? " or a partition of it" : "", exposed);
     error_detail(err, "It is new, has much the same columns, and has no rule of its own.");
     return error_hint(err, "Give it a rule, even one with only mode = \"mirror\", or add it to "
                            "exclude_tables; then reload or restart the agent.");

@@ -14,6 +14,7 @@ struct page {
     uint64_t epoch;
     bool accepted; /* a table of this name has been shaped, and has not gone since */
     bool gone;
+    bool original; /* the stream's first survey had it */
 };
 
 struct ledger {
@@ -116,17 +117,20 @@ void ledger_free(struct ledger *ledger)
     free(ledger);
 }
 
-/* A new table may be one that is gone. After a gap it may be any, as another may have its name. */
-static bool check_newcomer(const struct ledger *ledger, const struct shape *shape, bool unseen,
-                           struct arena *arena, struct error *err)
+/* A new table may be one that is gone. After a gap it may be any, as another may have its name.
+ * One that comes late may be a partition that was detached, or is being filled to be attached. */
+static bool check_newcomer(const struct ledger *ledger, const struct shape *shape,
+                           const struct lineage *past, struct arena *arena, struct error *err)
 {
     size_t at = 0;
     for (const struct page *page; (page = map_next(&ledger->pages, &at));) {
         struct table_name name = {page->db, page->table};
         struct lineage others;
-        if (page->lineage.size && (page->gone || unseen) &&
-            !table_name_equal(name, shape->raw->name) &&
-            (!lineage_unpack(buffer_span(&page->lineage), arena, &others, err) ||
+        bool any = page->gone || past->unseen;
+        if (!page->lineage.size || !(any || past->late) || table_name_equal(name, shape->raw->name))
+            continue;
+        if (!lineage_unpack(buffer_span(&page->lineage), arena, &others, err) ||
+            ((any || others.partitioned) &&
              !doubt_table(shape, &ledger->options->rules, name, &others, err)))
             return false;
     }
@@ -140,11 +144,13 @@ bool ledger_admit(struct ledger *ledger, struct schema *raw, uint64_t epoch, str
     struct shape *shape = NULL;
     pthread_mutex_lock(&ledger->mutex);
     const struct page *page = get_page(ledger, raw->name);
-    if (lineage_unpack(buffer_span(&page->lineage), &arena, &past, err))
+    if (lineage_unpack(buffer_span(&page->lineage), &arena, &past, err)) {
+        past.late |= !page->original && !page->accepted;
         shape = shape_new(ledger->options, raw, &past, err);
-    bool ok = shape && doubt_columns(shape, &past, err) &&
-              ((page->accepted && !past.unseen) ||
-               check_newcomer(ledger, shape, past.unseen, &arena, err));
+    }
+    bool ok =
+        shape && doubt_columns(shape, &past, err) &&
+        ((page->accepted && !past.unseen) || check_newcomer(ledger, shape, &past, &arena, err));
     if (ok) {
         enter(ledger, epoch, shape);
         map_put(&ledger->admitted, &epoch, sizeof epoch, schema_hold(shape->shown));
@@ -247,7 +253,10 @@ void ledger_note_survey(struct ledger *ledger, const struct survey *survey)
 {
     struct map there = {0};
     pthread_mutex_lock(&ledger->mutex);
+    bool first = !ledger->pages.count;
     for (size_t i = 0; i < survey->table_count; i++) {
+        if (first)
+            get_page(ledger, survey->tables[i])->original = true;
         table_name_key(survey->tables[i], &ledger->key);
         map_put(&there, ledger->key.bytes, ledger->key.size, ledger);
     }

@@ -6,11 +6,12 @@
 
 struct span lineage_pack(const struct lineage *lineage, struct arena *arena)
 {
-    if (!lineage->former_count && !lineage->alias_count && !lineage->unseen && !lineage->from_gap)
+    if (!lineage->former_count && !lineage->alias_count && !lineage->unseen && !lineage->from_gap &&
+        !lineage->late)
         return (struct span){0};
     struct buffer out = {0};
     msgpack_packer packer = pack_into(&out);
-    msgpack_pack_array(&packer, 5);
+    msgpack_pack_array(&packer, 7);
     msgpack_pack_array(&packer, 3 * lineage->former_count);
     for (size_t i = 0; i < lineage->former_count; i++) {
         pack_text(&packer, lineage->formers[i].name.db);
@@ -31,6 +32,8 @@ struct span lineage_pack(const struct lineage *lineage, struct arena *arena)
     }
     msgpack_pack_uint64(&packer, lineage->unseen);
     msgpack_pack_uint64(&packer, lineage->from_gap);
+    msgpack_pack_uint64(&packer, lineage->late);
+    msgpack_pack_uint64(&packer, lineage->partitioned);
     struct span packed = {arena_copy(arena, out.bytes, out.size), out.size};
     buffer_free(&out);
     return packed;
@@ -64,6 +67,8 @@ static void unpack(struct fields fields, struct arena *arena, struct lineage *ou
     }
     out->unseen = fields_unsigned(&fields, 1);
     out->from_gap = fields_unsigned(&fields, 1);
+    out->late = fields_unsigned(&fields, 1);
+    out->partitioned = fields_unsigned(&fields, 1);
 }
 
 bool lineage_unpack(struct span bytes, struct arena *arena, struct lineage *out, struct error *err)

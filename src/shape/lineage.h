@@ -33,6 +33,8 @@ struct lineage {
     size_t column_count;
     bool unseen;   /* the table appeared during a gap, so it may be any other under a new name */
     bool from_gap; /* it was once `unseen`, which rules that are applied later have yet to judge */
+    bool late;     /* it came after the stream's first start; kept for those rules too */
+    bool partitioned; /* as its schema says; false unless there are aliases */
 };
 
 /* Its bytes are NULL if there is nothing to remember. */

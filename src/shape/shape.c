@@ -24,6 +24,7 @@ static bool bind_all(struct shape *shape, const struct shape_options *options,
         return false;
     naming_follow(&options->followed, shape->raw->name, past, &shape->binding.lineage);
     shape->binding.lineage.from_gap = options->followed.count && (past->unseen || past->from_gap);
+    shape->binding.lineage.late = options->followed.count && past->late;
     return true;
 }
 
