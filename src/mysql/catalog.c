@@ -5,14 +5,8 @@
 
 #include "mysql/binlog/fixed_text.h"
 #include "mysql/column_type.h"
+#include "mysql/refusal.h"
 #include "mysql/show_create.h"
-
-enum {
-    CODE_DATABASE_DENIED = 1044,
-    CODE_TABLE_DENIED = 1142,
-    CODE_COLUMN_DENIED = 1143,
-    CODE_BROKEN_VIEW = 1356,
-};
 
 enum table_field {
     FIELD_TABLE_TYPE,
@@ -85,46 +79,6 @@ static bool is_at(const struct result *result, size_t row, size_t field, const c
     return strcmp(text_at(result, row, field), text) == 0;
 }
 
-void catalog_hint_grant(struct client *client, const char *privilege, const char *object,
-                        struct error *err)
-{
-    struct arena arena = {0};
-    struct result who;
-    struct error ignored;
-    struct buffer account = {0};
-    char *user = NULL;
-    if (client_query(client, "SELECT CURRENT_USER()", &arena, &who, &ignored) && who.row_count)
-        user = arena_strdup(&arena, text_at(&who, 0, 0));
-    char *at = user ? strrchr(user, '@') : NULL;
-    if (at) {
-        *at = '\0';
-        buffer_add_quoted(&account, user, '`');
-        buffer_add_byte(&account, '@');
-        buffer_add_quoted(&account, at + 1, '`');
-    }
-    error_hint(err, "Run GRANT %s ON %s TO %s;", privilege, object,
-               at ? buffer_text(&account) : "this account");
-    err->denied = true;
-    buffer_free(&account);
-    arena_free(&arena);
-}
-
-bool catalog_blame_table(struct client *client, struct table_name name, struct error *err)
-{
-    unsigned code = client_errno(client);
-    if (err->kind != ERROR_SETUP)
-        return false;
-    err->kind = code == CODE_BROKEN_VIEW ? ERROR_MISSING : ERROR_TABLE;
-    if (code == CODE_DATABASE_DENIED || code == CODE_TABLE_DENIED || code == CODE_COLUMN_DENIED) {
-        struct buffer object = {0};
-        sql_add_table(&object, name);
-        error_detail(err, "A copy needs SELECT on the whole table, not on some of its columns.");
-        catalog_hint_grant(client, "SELECT", buffer_text(&object), err);
-        buffer_free(&object);
-    }
-    return false;
-}
-
 static bool query_table(struct client *client, const char *before, struct table_name name,
                         const char *after, struct arena *arena, struct result *out,
                         struct error *err)
@@ -135,7 +89,7 @@ static bool query_table(struct client *client, const char *before, struct table_
     buffer_add_text(&sql, after);
     bool ok = client_query(client, buffer_text(&sql), arena, out, err);
     buffer_free(&sql);
-    return ok || catalog_blame_table(client, name, err);
+    return ok || refusal_blame_table(client, name, err);
 }
 
 /* With both names constant, every server looks up just that table, and by its exact name. */
@@ -152,7 +106,7 @@ static bool query_catalog(struct reading *reading, const char *query, const char
     bool ok = client_query(reading->client, buffer_text(&sql), &reading->arena, out, err);
     buffer_free(&sql);
     if (!ok)
-        return catalog_blame_table(reading->client, name, err);
+        return refusal_blame_table(reading->client, name, err);
     /* It also hides a table whose grant has just been revoked. */
     return out->row_count || (catalog_hold(reading->client, name, err) &&
                               error_set(err, ERROR_STALE, "the catalog does not list the table"));

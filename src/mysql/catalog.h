@@ -28,11 +28,3 @@ MUST_CHECK bool catalog_unchanged(struct client *client, const struct catalog_en
 
 /* Keeps DDL off the table until the open transaction ends. */
 MUST_CHECK bool catalog_hold(struct client *client, struct table_name name, struct error *err);
-
-/* After a statement on one table failed: makes a refusal ERROR_TABLE, with the GRANT if one would
- * mend it. Returns false. */
-bool catalog_blame_table(struct client *client, struct table_name name, struct error *err);
-
-/* Sets the hint to "GRANT privilege ON object TO" the connection's account. */
-void catalog_hint_grant(struct client *client, const char *privilege, const char *object,
-                        struct error *err);

@@ -3,6 +3,7 @@
 #include "mysql/copier.h"
 #include "mysql/copy.h"
 #include "mysql/flush_gate.h"
+#include "mysql/refusal.h"
 
 enum {
     MAX_RANGE_ROWS = 1000000, /* the server is silent while it counts them */
@@ -21,7 +22,7 @@ static bool blame(struct source_conn *conn, const struct schema *schema, struct 
     if (err->kind == ERROR_MISSING || code == CODE_NO_SUCH_COLUMN || code == CODE_NO_SUCH_INDEX ||
         code == CODE_DEFINITION_CHANGED || code == CODE_NEEDS_PREPARING)
         err->kind = ERROR_STALE;
-    return catalog_blame_table(conn->client, schema->name, err);
+    return refusal_blame_table(conn->client, schema->name, err);
 }
 
 /* The size of a row in which no value is longer than `cell_bytes`. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "mysql/ancestry.h"
-#include "mysql/catalog.h"
+#include "mysql/refusal.h"
 
 enum {
     CODE_QUERY_TIMEOUT = 3024,
@@ -95,7 +95,7 @@ static bool search(struct client *client, struct schema *schema, struct column *
     buffer_free(&sql);
     arena_free(&arena);
     return ok || client_errno(client) == CODE_QUERY_TIMEOUT ||
-           catalog_blame_table(client, schema->name, err);
+           refusal_blame_table(client, schema->name, err);
 }
 
 bool labels_look_up(struct client *client, struct schema *schema, int64_t limit_ms,

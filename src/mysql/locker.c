@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/mem.h"
 #include "mysql/beside.h"
-#include "mysql/catalog.h"
 #include "mysql/flush_gate.h"
+#include "mysql/refusal.h"
 
 enum {
     DENIAL_MS = 10000,
@@ -85,7 +85,7 @@ static void explain_denial(struct source_conn *conn, enum lock_mode mode, const 
         buffer_add_quoted(&object, db, '`');
     buffer_add_text(&object, mode == LOCK_TABLES ? ".*" : "*.*");
     err->kind = ERROR_TABLE;
-    catalog_hint_grant(conn->client, mode == LOCK_TABLES ? "LOCK TABLES" : "RELOAD",
+    refusal_hint_grant(conn->client, mode == LOCK_TABLES ? "LOCK TABLES" : "RELOAD",
                        buffer_text(&object), err);
     buffer_free(&object);
 }

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "mysql/commits.h"
 #include "mysql/copier.h"
+#include "mysql/refusal.h"
 #include "mysql/verify_text.h"
 
 enum {
@@ -77,7 +78,7 @@ static bool blame(struct source_audit *audit, struct error *err)
         return false;
     if (code == CODE_DEFINITION_CHANGED || err->kind == ERROR_MISSING)
         err->kind = ERROR_STALE;
-    catalog_blame_table(audit->client, audit->entry.schema->name, err);
+    refusal_blame_table(audit->client, audit->entry.schema->name, err);
     struct error since;
     if (!audit_unchanged(audit, &since) && since.kind == ERROR_STALE)
         *err = since;
