@@ -225,14 +225,14 @@ const char *db_numbers(struct sink_conn *conn, const uint64_t *numbers, size_t c
     return buffer_text(&conn->bytes);
 }
 
-bool db_in_transaction(const struct sink_conn *conn)
+static bool in_transaction(const struct sink_conn *conn)
 {
     return conn->db && !sqlite3_get_autocommit(conn->db);
 }
 
 void db_read(struct sink_conn *conn)
 {
-    if (!db_in_transaction(conn))
+    if (!in_transaction(conn))
         db_run(conn, "BEGIN", NULL);
 }
 
@@ -240,7 +240,7 @@ void db_read(struct sink_conn *conn)
  * holds the turn is next. */
 static void begin_write(struct sink_conn *conn, bool lazy)
 {
-    if (conn->failed || db_in_transaction(conn))
+    if (conn->failed || in_transaction(conn))
         return;
     if (lazy != conn->lazy)
         db_script(conn, lazy ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
@@ -273,7 +273,7 @@ bool db_ok(const struct sink_conn *conn, struct error *err)
 
 bool db_end(struct sink_conn *conn, struct error *err)
 {
-    if (db_in_transaction(conn))
+    if (in_transaction(conn))
         db_run(conn, "COMMIT", NULL);
     bool ok = db_ok(conn, err);
     db_rollback(conn);
@@ -283,7 +283,7 @@ bool db_end(struct sink_conn *conn, struct error *err)
 void db_rollback(struct sink_conn *conn)
 {
     conn->failed = false;
-    if (db_in_transaction(conn))
+    if (in_transaction(conn))
         db_run(conn, "ROLLBACK", NULL);
     lock_release_tables(conn);
 }

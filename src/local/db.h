@@ -106,7 +106,6 @@ const char *db_numbers(struct sink_conn *conn, const uint64_t *numbers, size_t c
 void db_read(struct sink_conn *conn);
 void db_write(struct sink_conn *conn);
 void db_write_lazily(struct sink_conn *conn);
-bool db_in_transaction(const struct sink_conn *conn);
 
 /* Pauses before another try at a lock. False at a stop, or once wait_until_ms has passed. */
 bool db_pause(struct sink_conn *conn);

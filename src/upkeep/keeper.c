@@ -135,8 +135,6 @@ void keeper_finish(struct keeper *keeper)
 {
     if (!keeper)
         return;
-    stop_raise(keeper->ending);
-    pthread_join(keeper->thread, NULL);
-    stop_free(keeper->ending);
+    thread_end(keeper->thread, keeper->ending);
     free(keeper);
 }

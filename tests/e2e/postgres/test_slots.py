@@ -26,16 +26,12 @@ def table(source):
     source.sql("CREATE TABLE app.t (id int PRIMARY KEY)", "INSERT INTO app.t VALUES (1)")
 
 
-def result(agent, *words, expect=0):
-    return json.loads(agent.call(*words, "--json", expect=expect))
-
-
 def finding(agent):
-    return result(agent, "diagnose", expect=3)
+    return agent.result("diagnose", expect=3)
 
 
 def cleanups(agent):
-    return result(agent, "cleanup")["cleanups"]
+    return agent.result("cleanup")["cleanups"]
 
 
 def remains(source):
@@ -68,7 +64,7 @@ def locked_out(source):
 def drop_while_locked_out(source, agent):
     agent.catch_up()
     with locked_out(source):
-        (cleanup,) = result(agent, "drop-stream", "--yes", expect=3)["cleanups"]
+        (cleanup,) = agent.result("drop-stream", "--yes", expect=3)["cleanups"]
     return cleanup
 
 
@@ -84,7 +80,7 @@ def test_a_long_pause_costs_the_slot_and_resume_copies_afresh(lab, source, with_
     assert status["slot"]["max_pause_bytes"] == 10 << 30
     assert f"will be dropped on {drop_at}" in agent.call("status")
     assert "no agent is running" in agent.call("status")
-    assert not result(agent, "cleanup", "--retry")["paused_slot_dropped"]
+    assert not agent.result("cleanup", "--retry")["paused_slot_dropped"]
 
     source.sql("INSERT INTO app.t VALUES (2)")
     agent.source_settings = 'slot = { max_pause = "1s"; };'
@@ -128,7 +124,7 @@ def test_a_pause_may_hold_only_so_much_wal(source, new_agent, enforcer):
     write_wal(source, 5)
     if enforcer == "cleanup":
         assert finding(agent)["check"] == "slot_size"
-        assert result(agent, "cleanup", "--retry")["paused_slot_dropped"]
+        assert agent.result("cleanup", "--retry")["paused_slot_dropped"]
     elif enforcer == "short run":
         agent.call("run", "--until-caught-up", expect=3)
     await_no_slot(source)
@@ -164,7 +160,7 @@ def test_drop_stream_leaves_nothing(lab, source, with_warehouse):
     agent.kill()
     assert f"Would remove slot {source.slots()[0]}" in agent.call("drop-stream", expect=2)
     assert len(remains(source)) == 2
-    assert result(agent, "drop-stream", "--yes")["cleanups"][0]["state"] == "done"
+    assert agent.result("drop-stream", "--yes")["cleanups"][0]["state"] == "done"
     assert remains(source) == cleanups(agent) == list(agent.journal.iterdir()) == []
 
 
@@ -241,7 +237,7 @@ def test_a_new_stream_of_the_name_keeps_the_slot(source, agent):
 def test_a_new_stream_does_not_take_a_stopped_one_s_slot(lab, source, agent, with_warehouse):
     agent.catch_up()
     namesake = JournalAgent(lab, source, stream=agent.stream, with_warehouse=with_warehouse)
-    checks = result(namesake, "check-my-server", expect=3)["checks"]
+    checks = namesake.result("check-my-server", expect=3)["checks"]
     assert [check["name"] for check in checks if check["status"] == "fail"] == ["stream_name"]
     assert "another name" in namesake.run("run", expect=3).stderr
     namesake.call("drop-stream", "--yes")
@@ -289,7 +285,7 @@ def test_a_slot_that_waits_to_be_made_is_diagnosed_and_leaves_nothing(source, ag
         writer.cursor().execute("BEGIN; INSERT INTO app.t VALUES (2)")
         agent.start()
         agent.wait_for_output(f"transaction of the source's process {writer.get_backend_pid()}")
-        found = result(agent, "diagnose", "--max-lag", "1s", expect=3)
+        found = agent.result("diagnose", "--max-lag", "1s", expect=3)
         assert (found["where"], "open writing" in found["detail"]) == ("source", True)
         agent.kill()
         agent.call("drop-stream", "--yes")

@@ -1,4 +1,4 @@
-/* Reading a table for a copy. See source_ops, and doc/mysql-copy.md for the reasoning. */
+/* Reading a table for a copy. See source_ops, and doc/postgres-copy.md for the reasoning. */
 #pragma once
 
 #include "postgres/source/private.h"

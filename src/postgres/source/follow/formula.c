@@ -21,7 +21,9 @@ static const char *read_quoted(const char *at, struct buffer *word)
 /* The server quotes every name that has other characters, and prints keywords in upper case. */
 static const char BARE_NAME[] = "abcdefghijklmnopqrstuvwxyz0123456789_";
 
-bool formula_mentions(const char *expression, const char *column)
+/* Whether an expression, as the server prints it, may refer to the column. A word of a type's name
+ * can pass for one. */
+static bool mentions(const char *expression, const char *column)
 {
     struct span name = text_span(column);
     struct buffer word = {0};
@@ -51,8 +53,7 @@ static bool uses(const struct pgs_table *table, size_t output, size_t input)
 {
     const struct column *columns = table->schema->columns;
     return !table->columns[output].logged && !columns[input].generated &&
-           columns[output].expression &&
-           formula_mentions(columns[output].expression, columns[input].name);
+           columns[output].expression && mentions(columns[output].expression, columns[input].name);
 }
 
 static bool is_input(const struct pgs_table *table, size_t column)

@@ -45,7 +45,3 @@ struct formula {
 
 /* All is in the arena. */
 void formula_make(const struct pgs_table *table, struct arena *arena, struct formula *out);
-
-/* Whether an expression, as the server prints it, may refer to the column. A word of a type's name
- * can pass for one. */
-bool formula_mentions(const char *expression, const char *column);
