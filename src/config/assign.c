@@ -8,6 +8,7 @@
 #include "config/text.h"
 #include "config/units.h"
 #include "config/values.h"
+#include "model/filter.h"
 
 /* Each parser fills the field and returns the value to show, or fails with NULL. */
 
@@ -91,7 +92,7 @@ static json_t *parse_patterns(struct arena *arena, const struct assignment *assi
     }
     json_t *shown = mem_check(json_array());
     for (size_t i = 0; i < field->count; i++)
-        json_array_append_new(shown, json_string(patterns_format(arena, field->items[i])));
+        json_array_append_new(shown, json_string(filter_spell(arena, field->items[i])));
     return shown;
 }
 

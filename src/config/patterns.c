@@ -1,6 +1,7 @@
 #include "config/patterns.h"
 
 #include "config/text.h"
+#include "model/filter.h"
 
 #define SPACES " \t\r\n"
 #define SEPARATORS ",\r\n"
@@ -53,7 +54,7 @@ static bool take_pattern(struct arena *arena, const char **next, struct table_na
               text_trim(arena, start, size));
     if (out->db && !has_dot && ended)
         return error_hint(err, "Name the database and the table; %s takes a whole database.",
-                          patterns_format(arena, (struct table_name){out->db, "*"}));
+                          filter_spell(arena, (struct table_name){out->db, "*"}));
     return error_hint(err, "Put commas between patterns, and backticks around a name that holds "
                            "a dot, a comma or a space: shop.`order items`.");
 }
@@ -81,23 +82,4 @@ bool patterns_parse(struct arena *arena, const char *text, struct patterns *list
             return false;
         append(arena, list, pattern);
     }
-}
-
-static void add_name(struct buffer *out, const char *name)
-{
-    if (strpbrk(name, ".,`" SPACES))
-        buffer_add_quoted(out, name, '`');
-    else
-        buffer_add_text(out, name);
-}
-
-const char *patterns_format(struct arena *arena, struct table_name pattern)
-{
-    struct buffer text = {0};
-    add_name(&text, pattern.db);
-    buffer_add_byte(&text, '.');
-    add_name(&text, pattern.table);
-    const char *result = arena_strdup(arena, buffer_text(&text));
-    buffer_free(&text);
-    return result;
 }

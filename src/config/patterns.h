@@ -13,6 +13,3 @@ struct patterns {
 /* Adds the comma-separated patterns of `text`. Fails with ERROR_USAGE. */
 MUST_CHECK bool patterns_parse(struct arena *arena, const char *text, struct patterns *list,
                                struct error *err);
-
-/* Text that patterns_parse reads back as `pattern`. */
-const char *patterns_format(struct arena *arena, struct table_name pattern);

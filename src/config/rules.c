@@ -8,6 +8,7 @@
 #include "config/units.h"
 #include "config/values.h"
 #include "model/condition.h"
+#include "model/filter.h"
 
 #define EXAMPLE "rules = ( { table = \"shop.customers\"; exclude = [ \"ssn\" ]; } );"
 
@@ -55,7 +56,7 @@ static json_t *read_table(struct arena *arena, const char *text, struct rule *ru
         return NULL;
     }
     rule->table = list.items[0];
-    return mem_check(json_string(patterns_format(arena, rule->table)));
+    return mem_check(json_string(filter_spell(arena, rule->table)));
 }
 
 static json_t *read_mode(struct arena *arena, const char *text, struct rule *rule,

@@ -13,25 +13,6 @@ const struct table_name *name_list_find(struct name_list list, struct table_name
     return NULL;
 }
 
-static void add_part(struct buffer *text, const char *part)
-{
-    if (strpbrk(part, "`., \t\r\n"))
-        buffer_add_quoted(text, part, '`');
-    else
-        buffer_add_text(text, part);
-}
-
-const char *advice_spell(struct arena *arena, struct table_name pattern)
-{
-    struct buffer text = {0};
-    add_part(&text, pattern.db);
-    buffer_add_byte(&text, '.');
-    add_part(&text, pattern.table);
-    const char *spelled = arena_strdup(arena, buffer_text(&text));
-    buffer_free(&text);
-    return spelled;
-}
-
 static struct advice on_other_case(struct arena *arena, struct table_name pattern,
                                    struct table_name found)
 {
@@ -40,15 +21,15 @@ static struct advice on_other_case(struct arena *arena, struct table_name patter
     return (struct advice){
         arena_printf(arena,
                      "\"%s\" matches no table. Letter case counts on this server, which has %s.%s.",
-                     advice_spell(arena, pattern), found.db, found.table),
-        arena_printf(arena, "Write \"%s\" in tables.", advice_spell(arena, mended))};
+                     filter_spell(arena, pattern), found.db, found.table),
+        arena_printf(arena, "Write \"%s\" in tables.", filter_spell(arena, mended))};
 }
 
 struct advice advice_on_miss(struct arena *arena, struct table_name pattern,
                              struct name_list tables, struct name_list views, bool fold_case,
                              const char *log)
 {
-    const char *text = advice_spell(arena, pattern);
+    const char *text = filter_spell(arena, pattern);
     const struct table_name *other_case = name_list_find(tables, pattern, true);
     const struct table_name *view = name_list_find(views, pattern, true);
     if (name_list_find(tables, pattern, fold_case))

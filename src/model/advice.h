@@ -24,9 +24,6 @@ struct advice advice_on_miss(struct arena *arena, struct table_name pattern,
                              struct name_list tables, struct name_list views, bool fold_case,
                              const char *log);
 
-/* A pattern as the settings spell it. */
-const char *advice_spell(struct arena *arena, struct table_name pattern);
-
 /* The tables that share one finding, so that a thousand of them make one entry. A zeroed struct
  * is empty. */
 struct culprits {

@@ -89,3 +89,20 @@ bool filter_matches_db(const struct filter *filter, const char *db, bool fold_ca
             return true;
     return false;
 }
+
+static void add_part(struct buffer *text, const char *part)
+{
+    if (strpbrk(part, "`., \t\r\n"))
+        buffer_add_quoted(text, part, '`');
+    else
+        buffer_add_text(text, part);
+}
+
+const char *filter_spell(struct arena *arena, struct table_name pattern)
+{
+    struct buffer text = {0};
+    add_part(&text, pattern.db);
+    buffer_add_byte(&text, '.');
+    add_part(&text, pattern.table);
+    return arena_take_text(arena, &text);
+}

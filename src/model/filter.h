@@ -24,3 +24,6 @@ bool filter_covers(struct table_name pattern, struct table_name name, bool fold_
 bool filter_matches_db(const struct filter *filter, const char *db, bool fold_case);
 
 bool filter_has_wildcard(const char *text);
+
+/* A pattern as the settings spell it. */
+const char *filter_spell(struct arena *arena, struct table_name pattern);

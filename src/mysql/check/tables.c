@@ -1,5 +1,7 @@
 #include "mysql/check/tables.h"
 
+#include "model/filter.h"
+#include "model/show.h"
 #include "mysql/check/grants.h"
 
 static struct name_list new_list(struct exam *exam, size_t capacity)
@@ -103,7 +105,7 @@ void tables_load(struct exam *exam)
 
 static void explain_miss(struct exam *exam, struct table_name pattern)
 {
-    const char *text = advice_spell(&exam->arena, pattern);
+    const char *text = filter_spell(&exam->arena, pattern);
     struct advice near = advice_on_miss(&exam->arena, pattern, exam->tables, exam->views,
                                         exam->server->fold_case, "binlog");
     if (near.detail) {
@@ -140,7 +142,7 @@ void tables_check_patterns(struct exam *exam)
     }
     if (all_match && exam->wanted.count)
         exam_pass(exam, "tables", "The patterns match %zu table%s.", exam->wanted.count,
-                  exam->wanted.count == 1 ? "" : "s");
+                  show_plural(exam->wanted.count));
 }
 
 /* False if the server did not answer. Grouping is by bytes, because 5.7 compares these names

@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "config/patterns.h"
+#include "model/filter.h"
 
 static void lists_are_split_and_unquoted(void **state)
 {
@@ -19,7 +20,7 @@ static void lists_are_split_and_unquoted(void **state)
     assert_int_equal(list.count, COUNT_OF(expected));
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         assert_true(table_name_equal(list.items[i], expected[i]));
-        assert_true(patterns_parse(&arena, patterns_format(&arena, expected[i]), &list, &err));
+        assert_true(patterns_parse(&arena, filter_spell(&arena, expected[i]), &list, &err));
         assert_true(table_name_equal(list.items[list.count - 1], expected[i]));
     }
     arena_free(&arena);

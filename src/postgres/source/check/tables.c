@@ -1,5 +1,6 @@
 /* Whether each wanted table can be published, followed and read. */
 #include "model/advice.h"
+#include "model/show.h"
 #include "postgres/source/catalog/publication.h"
 #include "postgres/source/check/private.h"
 
@@ -52,7 +53,7 @@ static void explain_miss(struct pgs_exam *exam, struct table_name pattern, struc
                          struct name_list views)
 {
     struct arena *arena = &exam->report->arena;
-    const char *text = advice_spell(arena, pattern);
+    const char *text = filter_spell(arena, pattern);
     struct advice near = advice_on_miss(arena, pattern, tables, views, false, "WAL");
     if (near.detail)
         report_add(exam->report, "tables", FINDING_WARN, near.detail, near.fix);
@@ -90,7 +91,7 @@ static bool check_patterns(struct pgs_exam *exam, struct name_list *wanted, stru
             explain_miss(exam, filter->include[i], tables, views);
     if (exam->report->last == before && wanted->count)
         pgs_exam_add(exam, "tables", FINDING_PASS, NULL, "The patterns match %zu table%s.",
-                     wanted->count, wanted->count == 1 ? "" : "s");
+                     wanted->count, show_plural(wanted->count));
     return true;
 }
 
@@ -106,7 +107,7 @@ static void note_flaw(struct pgs_exam *exam, struct tally *tally, struct table_n
     culprits_add(arena, &tally->flawed[flaw->kind], name,
                  flaw->fix ? flaw->fix
                            : pgs_exam_text(exam, "/* Add \"%s\" to exclude_tables. */",
-                                           advice_spell(arena, name)));
+                                           filter_spell(arena, name)));
 }
 
 /* No fix may publish a table that is not sound: that could fail the application's writes. */
