@@ -133,7 +133,8 @@ static bool tables_taken_up(struct barrier *barrier, struct error *err)
            forget_vanished_tables(barrier, err) && tables_known(barrier, err);
 }
 
-/* A reset binlog reuses positions, so a stale checkpoint can look as if it were ahead. */
+/* A log that was reset or restored reuses positions, so a stale checkpoint can look as if it were
+ * ahead. */
 static bool checkpoint_is_current(struct barrier *barrier, struct error *err)
 {
     if (!connect_source(barrier, err))

@@ -9,7 +9,7 @@
 #include "cli/delivery.h"
 #include "cli/help.h"
 #include "cli/output.h"
-#include "mysql/source.h"
+#include "cli/servers.h"
 
 static enum exit_status invoke(struct arguments *arguments)
 {
@@ -81,7 +81,7 @@ int main(int argc, char **argv)
         status = output_failure(&err);
     }
     /* Nothing can end a name lookup or a hung login, and exit handlers would free what it uses. */
-    if (!mysql_source_await_logins())
+    if (!servers_await_logins())
         _exit((int)status);
     return (int)status;
 }

@@ -217,3 +217,8 @@ const char *servers_library(void)
 {
     return mysql_source_library();
 }
+
+bool servers_await_logins(void)
+{
+    return mysql_source_await_logins();
+}

@@ -1,5 +1,4 @@
-/* The source, the sink and the journal that the settings name. Only this module knows their kinds.
- */
+/* The source, sink and journal that the settings name. Only this module knows their kinds. */
 #pragma once
 
 #include "base/map.h"
@@ -38,3 +37,6 @@ const struct source_slot_ops *servers_slot_ops(void);
 
 /* The source's client library, for --version. */
 const char *servers_library(void);
+
+/* Before the process exits. False if a login that was given up is still running. */
+bool servers_await_logins(void);
