@@ -133,6 +133,38 @@ def test_a_table_that_was_out_of_the_publication_is_copied(
 
 
 @pytest.mark.long
+def test_a_paused_agent_takes_out_a_table_that_loses_its_identity(
+    source: PgSource, agent: Agent
+) -> None:
+    create(source, "app.t", "app.other")
+    agent.start()
+    agent.wait()
+    agent.call("pause")
+    source.sql("ALTER TABLE app.t DROP CONSTRAINT t_pkey")
+    until(lambda: source.value("SELECT count(*) FROM pg_publication_rel") != 1)
+    source.sql("UPDATE app.t SET v = 2", "ALTER TABLE app.t ADD PRIMARY KEY (id)")
+    agent.call("resume")
+    agent.wait()
+    require_equal(source, agent)
+    assert states(agent)["app.other"] == ("streaming", 1)
+
+
+@pytest.mark.long
+def test_a_failed_table_becomes_a_partition_while_the_agent_is_down(
+    source: PgSource, agent: Agent
+) -> None:
+    source.sql(
+        "CREATE TABLE app.t (id int PRIMARY KEY) PARTITION BY LIST (id)",
+        "CREATE TABLE app.t_0 (LIKE app.t); INSERT INTO app.t_0 VALUES (1)",
+    )
+    agent.call("run", "--until-caught-up", expect=3)
+    source.sql("ALTER TABLE app.t ATTACH PARTITION app.t_0 DEFAULT")
+    agent.catch_up()
+    require_equal(source, agent)
+    assert agent.value("SELECT to_regclass('app.t_0')") is None
+
+
+@pytest.mark.long
 @LIVE_AND_LAGGING
 def test_on_schema_change(source: PgSource, new_agent: Callable[..., Agent], live: bool) -> None:
     create(source, "app.held", "app.grown", "app.kept")

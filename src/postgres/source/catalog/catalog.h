@@ -48,5 +48,9 @@ const struct pgs_entry *pgs_listing_captor(const struct pgs_listing *listing, ui
 MUST_CHECK bool pgs_catalog_wanted(struct pg *pg, const struct filter *filter, struct arena *arena,
                                    struct table_name **names, size_t *count, struct error *err);
 
+/* ERROR_MISSING if a table whose name fits the filter is a partition that is not wanted. */
+MUST_CHECK bool pgs_catalog_stands_alone(struct pg *pg, const struct filter *filter,
+                                         struct table_name name, struct error *err);
+
 /* One number that changes whenever a listing would. Take it before the listing. */
 MUST_CHECK bool pgs_catalog_fingerprint(struct pg *pg, uint64_t *out, struct error *err);

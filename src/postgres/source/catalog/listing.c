@@ -161,3 +161,26 @@ bool pgs_catalog_wanted(struct pg *pg, const struct filter *filter, struct arena
             (*names)[(*count)++] = listing.entries[i].name;
     return true;
 }
+
+bool pgs_catalog_stands_alone(struct pg *pg, const struct filter *filter, struct table_name name,
+                              struct error *err)
+{
+    pg_send(pg,
+            "SELECT coalesce((SELECT c.oid::int8 FROM pg_class c JOIN pg_namespace n ON n.oid = "
+            "relnamespace"
+            " WHERE nspname = $1::name AND relname = $2::name AND relispartition), 0)",
+            PG_PARAMS(pg_text(name.db), pg_text(name.table)));
+    PGresult *rows = pg_fetch(pg, err);
+    if (!rows)
+        return false;
+    uint32_t oid = (uint32_t)pg_get_int(rows, 0, 0);
+    PQclear(rows);
+    struct arena arena = {0};
+    struct pgs_listing listing = {0};
+    bool ok = !oid || pgs_catalog_list(pg, NULL, filter, &arena, &listing, err);
+    const struct pgs_entry *entry = ok ? find(&listing, oid) : NULL;
+    if (entry && !entry->wanted)
+        ok = error_set(err, ERROR_MISSING, "%s.%s has become a partition", name.db, name.table);
+    arena_free(&arena);
+    return ok;
+}

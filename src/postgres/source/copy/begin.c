@@ -134,6 +134,8 @@ static bool fix_start(struct beginning *begin, struct error *err)
 static struct pgs_table *publish(struct source_conn *conn, struct table_name name,
                                  struct error *err)
 {
+    if (!pgs_catalog_stands_alone(conn->pg, &conn->source->options->filter, name, err))
+        return NULL;
     const char *publication = conn->source->names.publication;
     bool locks = pgs_publication_needs_lock(conn->version);
     struct pgs_table *table = locks ? pgs_catalog_table(conn->pg, publication, name, err) : NULL;
