@@ -42,6 +42,7 @@ struct slot_claim {
 
 enum slot_action {
     SLOT_LOOK,
+    SLOT_TEND, /* look, and keep what the stream has made from failing the source's writers */
     SLOT_DROP,
     SLOT_DROP_ALL, /* and all else that the stream made at the source */
 };

@@ -28,7 +28,7 @@ static bool enforce(struct upkeep *upkeep, const struct inspection *seen, struct
     struct slot_state state;
     if (left_ms > 0)
         out->left_ms = left_ms;
-    if (!upkeep_act(upkeep, &claim, SLOT_LOOK, &state, &out->failure)) {
+    if (!upkeep_act(upkeep, &claim, SLOT_TEND, &state, &out->failure)) {
         out->result = PAUSE_UNKNOWN;
         return true;
     }

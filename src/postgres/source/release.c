@@ -156,17 +156,22 @@ static bool act(struct source_conn *conn, const struct slot_claim *claim, enum s
 {
     struct pgs_position from = {0};
     struct holding holding;
+    bool drops = action == SLOT_DROP || action == SLOT_DROP_ALL;
     *out = (struct slot_state){0};
     if (!is_its_server(conn, claim, &from, out, err) ||
-        !look(conn, claim->stream, action != SLOT_LOOK, &holding, err))
+        !look(conn, claim->stream, drops, &holding, err))
         return false;
     *out = state_of(&holding.slot);
     out->serves_a_stream = holding.slot.exists && holding.publication.oid;
     if (!is_ours(claim, from.lsn, &holding, out, err))
         return false;
     bool ok = is_unread(&holding, err);
-    if (ok && action != SLOT_LOOK && holding.slot.exists &&
-        !pgs_slot_drop(conn->pg, holding.names.slot, err))
+    /* A table that cannot be taken out now must not keep the slot from its limits. */
+    if (ok && action == SLOT_TEND)
+        return pgs_publication_prune(conn->pg, holding.names.publication, claim->stream, NULL,
+                                     err) ||
+               err->kind != ERROR_RETRY;
+    if (ok && drops && holding.slot.exists && !pgs_slot_drop(conn->pg, holding.names.slot, err))
         return error_context(err, "cannot drop slot %s", holding.names.slot);
     if (action == SLOT_DROP_ALL &&
         !pgs_publication_drop(conn->pg, holding.names.publication, claim->stream, err))

@@ -63,7 +63,7 @@ MUST_CHECK bool pgs_publication_fill(struct pg *pg, const char *name, const char
 
 /* Takes out all that is no longer wanted, or has lost its replica identity, followed or not. Call
  * it on connecting and when the fingerprint has changed. After ERROR_BUSY the others are done, and
- * the connection is still good. */
+ * the connection is still good. With no filter, all is wanted. */
 MUST_CHECK bool pgs_publication_prune(struct pg *pg, const char *name, const char *stream,
                                       const struct filter *filter, struct error *err);
 

@@ -199,7 +199,7 @@ static bool prune_member(struct pg *pg, const char *name, const struct pgs_listi
 {
     uint32_t oid = (uint32_t)pg_get_int(members, row, 0);
     struct table_name table = {pg_get_text(members, row, 1), pg_get_text(members, row, 2)};
-    if (!pgs_listing_captor(listing, oid))
+    if (listing && !pgs_listing_captor(listing, oid))
         return take_out(pg, name, table, "the stream does not capture it", err);
     bool hazard = false;
     if (pg_get_int(members, row, 3) && !is_hazard(pg, name, oid, &hazard, err))
@@ -220,11 +220,11 @@ bool pgs_publication_prune(struct pg *pg, const char *name, const char *stream,
     PGresult *members = pg_fetch(pg, err);
     struct arena arena = {0};
     struct pgs_listing listing;
-    bool alive = members && pgs_catalog_list(pg, NULL, filter, &arena, &listing, err);
+    bool alive = members && (!filter || pgs_catalog_list(pg, NULL, filter, &arena, &listing, err));
     bool ok = alive;
     for (int row = 0; alive && row < PQntuples(members); row++) {
         struct error failure;
-        if (prune_member(pg, name, &listing, members, row, &failure))
+        if (prune_member(pg, name, filter ? &listing : NULL, members, row, &failure))
             continue;
         *err = failure;
         ok = false;
