@@ -155,7 +155,9 @@ static bool try_table(struct watch *watch, const struct verify_progress *progres
         comparison.source_ops->open(watch->source, progress->table, &comparison.table, err);
     if (!comparison.source)
         return err->kind == ERROR_MISSING && confirm_dropped(watch, progress->table, try > 2, err);
+    watch->subject = comparison.table.schema;
     bool ok = compare(&comparison, try > 1, out, err);
+    watch->subject = NULL;
     comparison.sink_ops->close(comparison.sink);
     comparison.source_ops->close(comparison.source);
     return ok;

@@ -89,15 +89,24 @@ static bool check_continuous(struct watch *watch, struct error *err)
     return error_hint(err, "Verify again once \"tailrace run\" has copied the tables anew.");
 }
 
+/* A log that holds no rows may still owe DDL, which would then be applied to repaired rows. */
+static bool owes_ddl(const struct watch *watch)
+{
+    const struct table *table =
+        watch->subject ? checkpoint_find(&watch->seen.checkpoint, watch->subject->name) : NULL;
+    return table && table->schema && !schema_equal(schema_origin(table->schema), watch->subject);
+}
+
 /* Whether the sink has all that `goal` covers, even if no agent is there to move the checkpoint. */
 static bool has_reached(struct watch *watch, const char *goal, bool *out, struct error *err)
 {
     const struct source_ops *ops = watch->options->source->ops;
     const char *position = watch->seen.checkpoint.position;
-    *out = position && (ops->covers(position, goal) ||
-                        (watch->quiet_until && ops->covers(watch->quiet_until, goal)));
-    if (*out || !position || !ops->quiet || watch->stirred ||
-        (watch->seen.running && !watch->seen.paused))
+    *out = position && ops->covers(position, goal);
+    if (*out || !position || !ops->quiet || owes_ddl(watch))
+        return true;
+    *out = watch->quiet_until && ops->covers(watch->quiet_until, goal);
+    if (*out || watch->stirred || (watch->seen.running && !watch->seen.paused))
         return true;
     if (!ops->quiet(watch->source, position, goal, out, err))
         return err->kind == ERROR_BUSY;

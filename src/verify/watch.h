@@ -16,6 +16,7 @@ struct watch {
      * that it holds something. */
     char *quiet_until;
     bool stirred;
+    const struct schema *subject; /* the source's table that is being compared, or NULL */
 };
 
 /* Does nothing while it is connected. */

@@ -198,3 +198,23 @@ def test_what_cannot_be_read_is_said(source, agent):
     assert "BYPASSRLS" in tables["guarded"]["error"]
     assert "lock" in tables["locked"]["error"]
     assert agent.value("SELECT count(*) FROM app.guarded") == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("settings", ["", 'rules = ( { table = "app.*"; mode = "history"; } );'])
+def test_no_repair_gets_ahead_of_ddl(source, new_agent, settings):
+    """The table has the same columns as before, and the log has no row to show otherwise."""
+    for name in "tu":
+        source.sql(
+            f"CREATE TABLE app.{name} (id int PRIMARY KEY, a int, b int)",
+            f"INSERT INTO app.{name} VALUES (1, 2, 3)",
+        )
+    agent = new_agent("app.*", settings)
+    agent.catch_up()
+    agent.sql("UPDATE app.u SET a = 0")
+    source.sql(*(f"ALTER TABLE app.t {step}" for step in ("DROP a", "RENAME b TO a", "ADD b int")))
+    report = agent.run("verify", "--repair")
+    assert "no agent is running" in report.stdout + report.stderr
+    assert "1 repaired" in report.stdout
+    agent.catch_up()
+    agent.call("verify")
