@@ -28,7 +28,8 @@ static const char SUBJECT[] =
     "  AND NOT attisdropped),";
 
 /* A relation is published if any on its path is. Both `attached` and `membership` are sums, so that
- * they change if a table above it was detached, or the publication's options were, for a while. */
+ * they change if a table above it was detached, or the publication's options were, for a while.
+ * SET SCHEMA leaves its mark in pg_depend. */
 static const char TREE[] =
     " above (oid) AS (SELECT oid FROM t UNION ALL"
     "  SELECT (SELECT inhparent FROM pg_inherits WHERE inhrelid = above.oid) FROM above"
@@ -41,8 +42,10 @@ static const char TREE[] =
     " tree AS MATERIALIZED (SELECT oid, attached, (SELECT 1 + (version + least("
     "   CASE WHEN puballtables THEN pub.oid END,"
     "   (SELECT min(oid) FROM pg_publication_rel WHERE prrelid = ANY (path) AND prpubid = pub.oid),"
-    "   (SELECT min(s.oid) FROM pg_publication_namespace s JOIN pg_class c"
-    "    ON relnamespace = pnnspid WHERE c.oid = ANY (path) AND pnpubid = pub.oid)"
+    "   (SELECT min((s.oid::int8 + d.xmin::text::int8) % 4294967296)::oid"
+    "    FROM pg_publication_namespace s JOIN pg_depend d ON refobjid = pnnspid"
+    "    WHERE refclassid = 'pg_namespace'::regclass AND classid = 'pg_class'::regclass"
+    "    AND objid = ANY (path) AND pnpubid = pub.oid)"
     "  )::int8) % 4294967295 FROM pub) AS membership FROM below),";
 
 /* `peeled` looks through domains, and through one array. `reached` has every type that a column's
