@@ -95,6 +95,39 @@ struct pgs_anchor pgs_anchor_of(const char *text)
     return at && take_anchor(at + 1, &anchor) ? anchor : (struct pgs_anchor){0};
 }
 
+const char *pgs_cut_of(const char *text)
+{
+    const char *tilde = strchr(text, '~');
+    return tilde ? tilde + 1 : NULL;
+}
+
+/* Sets *text to NULL after the last. */
+static bool take_xid(const char **text, uint64_t *out)
+{
+    char end = strchr(*text, ',') ? ',' : '\0';
+    bool ok = take_number(text, 10, UINT32_MAX, end, out);
+    if (!ok || !end)
+        *text = NULL;
+    return ok;
+}
+
+static bool is_cut(const char *text)
+{
+    bool ok = true;
+    for (uint64_t xid; text;)
+        ok = take_xid(&text, &xid);
+    return ok;
+}
+
+bool pgs_cut_has(const char *cut, uint32_t xid)
+{
+    uint64_t other = 0;
+    bool has = !cut || (take_xid(&cut, &other) && (int32_t)(xid - (uint32_t)other) < 0);
+    while (has && cut)
+        has = take_xid(&cut, &other) && other != xid;
+    return has;
+}
+
 /* A line is the timeline, its end and a reason, with tabs between. */
 uint64_t pgs_history_fork(const char *history, uint32_t timeline)
 {
@@ -114,12 +147,12 @@ bool pgs_position_parse(const char *text, struct pgs_position *out, struct error
 {
     uint64_t timeline = 0;
     struct pgs_anchor anchor;
-    bool anchored = strchr(text, '@') != NULL;
+    char mark = text[strcspn(text, "@~")];
     *out = (struct pgs_position){0};
     if (take_number(&text, 10, UINT64_MAX, ':', &out->system) &&
         take_number(&text, 10, UINT32_MAX, ':', &timeline) && take_lsn(&text, ':', &out->lsn) &&
-        take_lsn(&text, anchored ? '@' : '\0', &out->checked) &&
-        (!anchored || take_anchor(text, &anchor))) {
+        take_lsn(&text, mark, &out->checked) &&
+        (!mark || (mark == '@' ? take_anchor(text, &anchor) : is_cut(text)))) {
         out->timeline = (uint32_t)timeline;
         return true;
     }

@@ -33,6 +33,12 @@ MUST_CHECK bool pgs_position_parse(const char *text, struct pgs_position *out, s
 struct pgs_text pgs_anchored_text(const struct pgs_position *position, struct pgs_anchor anchor);
 struct pgs_anchor pgs_anchor_of(const char *text);
 
+/* A copy's start may end in ~XMAX,XID,..., the cut that its view made through the transactions: it
+ * covers neither those listed nor any from XMAX on, even if they commit before its LSN. The first
+ * gives the text after the tilde, or NULL. A NULL cut has every transaction. */
+const char *pgs_cut_of(const char *text);
+bool pgs_cut_has(const char *cut, uint32_t xid);
+
 /* Where a timeline ends, by the text of a later one's history file; 0 if it is not there. */
 uint64_t pgs_history_fork(const char *history, uint32_t timeline);
 

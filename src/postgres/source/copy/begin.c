@@ -5,7 +5,10 @@
  * it, so the table's open writers must have ended: before the position is read, under a lock, or
  * after it. That also takes in what they wrote before the table was published.
  *
- * A copy in one view reads in the one that is opened here. */
+ * A copy in one view reads in the one that is opened here, and its start must also cover all that
+ * this shows. Without a lock no position does both, so the view's cut goes with it. */
+#include <stdlib.h>
+
 #include "base/fault.h"
 #include "base/mem.h"
 #include "postgres/source/catalog/publication.h"
@@ -23,6 +26,7 @@ struct beginning {
     bool one_view;
     bool started; /* the log follows the table, and a view is open */
     struct pgs_position start;
+    char *cut;               /* of both, or NULL */
     struct pgs_position end; /* covers all that the view shows */
 };
 
@@ -108,6 +112,28 @@ static bool try_locked(struct beginning *begin, bool required, struct error *err
     return begin->started;
 }
 
+/* It is no failure if the log could not be held for long enough. An old writer is outwaited before
+ * it is. */
+static bool try_cut(struct beginning *begin, struct error *err)
+{
+    struct source_conn *conn = begin->conn;
+    const struct pgs_table *table = begin->table;
+    if (!pgs_writers_outwait(conn, table->oid, err))
+        return false;
+    struct pgs_position held = pgs_log_hold(begin->log);
+    if (pgs_writers_outwait(conn, table->oid, err) &&
+        pgs_view_open(conn, table, &begin->start, err))
+        begin->cut = pgs_view_cut(conn, err);
+    begin->started = begin->cut && pgs_log_admit_cut(begin->log, table->schema, begin->epoch,
+                                                     &begin->start, begin->cut, &held);
+    pgs_log_release(begin->log);
+    begin->end = begin->start;
+    if (!begin->cut || begin->started)
+        return begin->started && check_definition(begin, err);
+    mem_replace(&begin->cut, NULL);
+    return pg_rollback(conn->pg, err);
+}
+
 static bool start_unlocked(struct beginning *begin, struct error *err)
 {
     struct source_conn *conn = begin->conn;
@@ -127,7 +153,13 @@ static bool fix_start(struct beginning *begin, struct error *err)
     bool wants_lock = mode == LOCK_AUTO ? begin->one_view : mode != LOCK_NONE;
     return try_exported(begin, err) &&
            (begin->started || !wants_lock || try_locked(begin, mode != LOCK_AUTO, err)) &&
+           (begin->started || !begin->one_view || try_cut(begin, err)) &&
            (begin->started || start_unlocked(begin, err));
+}
+
+static char *text_of(const struct pgs_position *position, const char *cut)
+{
+    return mem_printf("%s%s%s", pgs_position_text(position).text, cut ? "~" : "", cut ? cut : "");
 }
 
 /* A request for the lock that publishing may need would hold up new writers behind an old one. */
@@ -171,10 +203,11 @@ bool pgs_copy_begin(struct source_conn *conn, struct source_log *log, struct tab
     if (ok)
         *out = (struct copy){
             .schema = schema_hold(table->schema),
-            .start = mem_strdup(pgs_position_text(&begin.start).text),
-            .end = copier->in_view ? mem_strdup(pgs_position_text(&begin.end).text) : NULL,
+            .start = text_of(&begin.start, begin.cut),
+            .end = copier->in_view ? text_of(&begin.end, begin.cut) : NULL,
             .expected_rows = copier->scan->rows,
             .one_view = copier->in_view,
         };
+    free(begin.cut);
     return ok;
 }

@@ -150,6 +150,18 @@ bool pgs_view_admit_writers(struct source_conn *conn, struct error *err)
     return pg_wait(conn->pg, err);
 }
 
+char *pgs_view_cut(struct source_conn *conn, struct error *err)
+{
+    pg_send(conn->pg,
+            "SELECT concat_ws(',', pg_snapshot_xmax(s)::xid, (SELECT string_agg(x::xid::text, ',')"
+            " FROM pg_snapshot_xip(s) AS x)) FROM pg_current_snapshot() AS s",
+            PG_NO_PARAMS);
+    PGresult *rows = pg_fetch(conn->pg, err);
+    char *cut = rows ? mem_strdup(pg_get_text(rows, 0, 0)) : NULL;
+    PQclear(rows);
+    return cut;
+}
+
 bool pgs_view_open_past(struct source_conn *conn, const struct pgs_table *table,
                         const char *snapshot, bool *opened, struct error *err)
 {

@@ -20,6 +20,9 @@ MUST_CHECK bool pgs_view_open_exact(struct source_conn *conn, const struct pgs_t
                                     struct pgs_position *head, struct error *err);
 MUST_CHECK bool pgs_view_admit_writers(struct source_conn *conn, struct error *err);
 
+/* The open view's cut; see position.h. The caller frees it. */
+char *pgs_view_cut(struct source_conn *conn, struct error *err);
+
 /* As an exported snapshot shows it. If that has ended, or DDL has touched the table since, no view
  * is open and *opened is false. */
 MUST_CHECK bool pgs_view_open_past(struct source_conn *conn, const struct pgs_table *table,

@@ -5,6 +5,7 @@
 
 #include "base/mem.h"
 #include "postgres/source/follow/private.h"
+#include "postgres/source/position.h"
 
 #define UNSEEN "it was altered by a transaction that other sessions cannot see yet"
 
@@ -227,7 +228,8 @@ bool pgs_relations_bind(struct pgs_follow *follow, uint32_t oid, struct pgs_rela
             return false;
         relation->generation = follow->generation;
     }
-    if (!relation->tracked || follow->lsn < relation->tracked->start_lsn)
+    if (!relation->tracked || (follow->lsn < relation->tracked->start_lsn &&
+                               pgs_cut_has(relation->tracked->cut, follow->xid)))
         return true;
     if (!relation->bound && !bind(follow, relation, err))
         return false;

@@ -27,7 +27,7 @@ static void note_abandoned(void *context, uint32_t oid, uint64_t epoch)
 
 /* Takes the table over. */
 static void begin(struct pgs_follow *follow, struct pgs_table *table, uint64_t epoch,
-                  uint64_t start_lsn)
+                  uint64_t start_lsn, const char *cut)
 {
     struct table_name name = table->schema->name;
     struct pgs_tracked *tracked = pgs_tracked_find(follow, table->oid);
@@ -48,6 +48,7 @@ static void begin(struct pgs_follow *follow, struct pgs_table *table, uint64_t e
     pgs_tracked_drop_ahead(tracked);
     pgs_tracked_set(follow, tracked, table, epoch);
     tracked->start_lsn = start_lsn;
+    mem_replace(&tracked->cut, cut);
     tracked->stamp = 0;
     tracked->gone = tracked->sight.taken = false;
     tracked->wanted = tracked->unlooked = follow->must_list = true;
@@ -77,7 +78,8 @@ struct pgs_follow *pgs_follow_new(const struct pgs_follow_options *options,
             pgs_follow_free(follow);
             return NULL;
         }
-        begin(follow, table, stored->epoch, start.lsn);
+        begin(follow, table, stored->epoch, start.lsn,
+              stored->copy.start ? pgs_cut_of(stored->copy.start) : NULL);
     }
     return follow;
 }
@@ -114,7 +116,7 @@ void pgs_follow_forget(struct pgs_follow *follow)
 }
 
 void pgs_follow_admit(struct pgs_follow *follow, struct schema *schema, uint64_t epoch,
-                      uint64_t start_lsn)
+                      uint64_t start_lsn, const char *cut)
 {
     struct error damaged;
     struct pgs_table *table = pgs_table_from_schema(schema, &damaged);
@@ -129,7 +131,7 @@ void pgs_follow_admit(struct pgs_follow *follow, struct schema *schema, uint64_t
     }
     if (namesake && namesake->epoch)
         pgs_notice_end(follow, namesake, RECORD_SUPERSEDED, NULL);
-    begin(follow, table, epoch, start_lsn);
+    begin(follow, table, epoch, start_lsn, cut);
 }
 
 bool pgs_follow_message(struct pgs_follow *follow, const struct pgs_message *message,

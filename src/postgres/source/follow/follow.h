@@ -37,9 +37,9 @@ void pgs_follow_detach(struct pgs_follow *follow);
 void pgs_follow_forget(struct pgs_follow *follow);
 
 /* Follows a table under `epoch`, in each transaction whose commit record starts at `start_lsn` or
- * later. It holds a reference to the schema. */
+ * later, or that the start's cut lacks. It holds a reference to the schema. */
 void pgs_follow_admit(struct pgs_follow *follow, struct schema *schema, uint64_t epoch,
-                      uint64_t start_lsn);
+                      uint64_t start_lsn, const char *cut);
 
 /* Takes every message, PGS_BEGIN and PGS_COMMIT too. */
 MUST_CHECK bool pgs_follow_message(struct pgs_follow *follow, const struct pgs_message *message,

@@ -24,6 +24,7 @@ struct pgs_tracked {
 
     uint64_t epoch; /* 0 unless it is followed */
     uint64_t start_lsn;
+    char *cut;        /* of its start, or NULL */
     uint64_t changed; /* the generation in which `epoch` or `table` last did */
     /* At the log's position. While it is not followed the last one known, or NULL. */
     struct pgs_table *table;

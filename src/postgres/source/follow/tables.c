@@ -29,6 +29,7 @@ static void tracked_free(void *pointer)
     pgs_table_free(tracked->table);
     pgs_table_free(tracked->ahead);
     buffer_free(&tracked->sight.running);
+    free(tracked->cut);
     free(tracked->db);
     free(tracked->name);
     free(tracked);

@@ -29,3 +29,14 @@ MUST_CHECK bool pgs_log_admit(struct source_log *log, struct schema *schema, uin
 MUST_CHECK bool pgs_log_admit_exported(struct source_log *log, struct schema *schema,
                                        uint64_t epoch, const struct pgs_position *start,
                                        const uint32_t *oids, size_t oid_count);
+
+/* Keeps the log from beginning another transaction, for a second at most. Gives what it has begun.
+ * A pgs_log_release must follow. */
+struct pgs_position pgs_log_hold(struct source_log *log);
+void pgs_log_release(struct source_log *log);
+
+/* Has the log follow a table from a start with a cut, which must have every transaction of the
+ * table that `held` covers. False, with nothing done, if the log has gone on from there. */
+MUST_CHECK bool pgs_log_admit_cut(struct source_log *log, struct schema *schema, uint64_t epoch,
+                                  const struct pgs_position *start, const char *cut,
+                                  const struct pgs_position *held);

@@ -12,6 +12,7 @@ struct pgs_admission {
     struct schema *schema;
     uint64_t epoch;
     uint64_t start_lsn;
+    char *cut; /* or NULL */
 };
 
 /* What goes on between transactions. */
@@ -58,10 +59,12 @@ struct source_log {
     bool has_stored;
     uint64_t stored_lsn;
     struct pgs_admission *admissions; /* oldest first */
-    uint64_t exported_lsn;            /* of the slot's snapshot while it may serve; else 0 */
-    struct map passed;                /* by oid: the relations that have changed since */
-    size_t exported_count;            /* of the copies that it has served */
-    int64_t exported_ms;              /* when it last did */
+    size_t holds;          /* by copies, which keep the next transaction from beginning */
+    int64_t held_until_ms; /* at the latest */
+    uint64_t exported_lsn; /* of the slot's snapshot while it may serve; else 0 */
+    struct map passed;     /* by oid: the relations that have changed since */
+    size_t exported_count; /* of the copies that it has served */
+    int64_t exported_ms;   /* when it last did */
 };
 
 enum {

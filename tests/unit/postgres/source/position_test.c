@@ -32,6 +32,9 @@ static void other_text_is_refused(void **state)
         "7:1:0/10:0/10@",
         "7:1:0/10:0/10@0/8",
         "7:1:0/10:0/10@0/8:5x",
+        "7:1:0/10:0/10~",
+        "7:1:0/10:0/10~9,",
+        "7:1:0/10:0/10~9,x,3",
         "7:4294967296:0/10:0/10",
         "7:1:0/100000000:0/10",
         "binlog.000001:4",
@@ -68,6 +71,17 @@ static void a_history_says_where_timelines_end(void **state)
     assert_int_equal(pgs_history_fork("", 1), 0);
 }
 
+static void a_cut_lacks_open_and_later_transactions(void **state)
+{
+    const char *start = "7:1:0/10:0/10~9,4294967290,7";
+    const char *cut = pgs_cut_of(start);
+    (void)state;
+    assert_true(pgs_covers("7:1:0/10:0/10", start));
+    assert_true(pgs_cut_has(cut, 8) && pgs_cut_has(cut, 4294967291));
+    assert_false(pgs_cut_has(cut, 7) || pgs_cut_has(cut, 4294967290) || pgs_cut_has(cut, 9));
+    assert_true(pgs_cut_has(pgs_cut_of("7:1:0/10:0/10"), 9));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -75,6 +89,7 @@ int main(void)
         cmocka_unit_test(other_text_is_refused),
         cmocka_unit_test(only_the_log_covers_an_earlier_timeline),
         cmocka_unit_test(a_history_says_where_timelines_end),
+        cmocka_unit_test(a_cut_lacks_open_and_later_transactions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
