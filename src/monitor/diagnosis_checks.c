@@ -24,10 +24,12 @@ static const char *cause_of(struct inquest *q, const struct error *err)
     return text(q, "%s.%s%s", err->message, *err->detail ? " " : "", err->detail);
 }
 
+/* What is wrong with single tables must not hide a slot that fills a disk. */
 static bool fails_checks(struct inquest *q, const struct report *report, const char *server)
 {
+    bool parked = q->symptoms->status && q->symptoms->status->cleanup_count;
     for (const struct finding *finding = report->first; finding; finding = finding->next)
-        if (finding->status == FINDING_FAIL)
+        if (finding->status == FINDING_FAIL && !(parked && finding->one_table))
             return inquest_found(q,
                                  text(q, "The %s fails its check \"%s\".", server, finding->name),
                                  finding->detail, server, finding->fix);

@@ -52,9 +52,9 @@ bool diagnosis_slot_is_lost(struct inquest *q)
              : "It was dropped, or left behind by a failover or a restore, so the changes after "
                "the stream's position are gone.",
         "agent",
-        text(q, "%s%sCopy every table again with: tailrace resnapshot --all%s",
+        text(q, "%s%s every table again with: tailrace resnapshot --all%s",
              active ? "" : how_to_go_on(seen),
-             active ? "" : ", which mends it unless on_gap is \"hold\". ",
+             active ? "Copy" : ", which mends it. If on_gap is \"hold\", also copy",
              lost ? ". Raise max_slot_wal_keep_size if the source has the disk for it." : ""));
 }
 

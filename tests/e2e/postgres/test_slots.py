@@ -213,6 +213,9 @@ def test_another_agent_retries_a_slot_that_was_being_read(source, agent, new_age
         until(lambda: source.value(lag % head))
         said = agent.call("drop-stream", "--yes", expect=3)
         assert f"active for process {reader.get_backend_pid()}" in said
+        source.sql("CREATE TABLE app.keyless (v int)")
+        assert finding(agent)["check"] == "cleanup_parked"
+        source.sql("DROP TABLE app.keyless")
         other.start()
         monitor.wait_for("tailrace_parked_cleanups")
         monitor.wait_for("tailrace_slot_retained_bytes", 0)
