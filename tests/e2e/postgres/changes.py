@@ -79,6 +79,14 @@ ROWS = {
         "UPDATE @ SET id = 0 WHERE id = 11; UPDATE @ SET id = 15 WHERE id = 12",
         f"DELETE FROM @ WHERE id = 13; UPDATE @ SET id = 13, a = {big('g')} WHERE id = 14",
     ),
+    "toast_upserts": in_place(
+        TOASTED,
+        f"INSERT INTO @ VALUES (1, 5, {big('c')}), (7, 7, {big('d')}) "
+        "ON CONFLICT (id) DO UPDATE SET v = excluded.v",
+        "MERGE INTO @ USING (VALUES (2), (3), (8)) s (k) ON id = k "
+        "WHEN MATCHED AND k = 2 THEN DELETE WHEN MATCHED THEN UPDATE SET id = 30 "
+        f"WHEN NOT MATCHED THEN INSERT VALUES (k, 0, {big('e')})",
+    ),
     "toast_key": in_place(
         f"""CREATE TABLE @ (id text PRIMARY KEY, v int);
         ALTER TABLE @ ALTER id SET STORAGE EXTERNAL;
@@ -225,6 +233,13 @@ TYPES = {
         ADD f float8 DEFAULT 'NaN', ADD g @_e DEFAULT 'so so', ADD h char(3) DEFAULT 'a',
         ADD i interval DEFAULT '1 mon -2 days', ADD j inet DEFAULT '::1', ADD k date DEFAULT
         'infinity', ADD l int4range DEFAULT '[1,5]', ADD m text[] DEFAULT '{}'""",
+    ),
+    "extensions": in_place(
+        f"""CREATE EXTENSION citext; CREATE EXTENSION hstore; CREATE EXTENSION ltree;
+        CREATE TABLE @ (id citext PRIMARY KEY, h hstore, l ltree, a citext[], body text);
+        INSERT INTO @ VALUES ('Ab', 'a=>NULL, "b c"=>1', 'a.b', '[0:1]={{A,NULL}}', {big("x")})""",
+        "UPDATE @ SET id = 'aB'",
+        "INSERT INTO @ SELECT 'c', h, l, a FROM @; ALTER TABLE @ ADD x hstore DEFAULT 'x=>y'",
     ),
     "add_label": in_place(
         MOODY, "ALTER TYPE @_e ADD VALUE 'a\"b'", "INSERT INTO @ VALUES (2, 'a\"b', '{\"a\\\"b\"}')"
