@@ -54,6 +54,10 @@ PARTED = """CREATE TABLE @ (id int PRIMARY KEY, v int, w text) PARTITION BY RANG
 # Its partition has no TOAST table.
 NARROW = """CREATE TABLE @ (id int PRIMARY KEY) PARTITION BY RANGE (id);
     CREATE TABLE @_0 PARTITION OF @ DEFAULT; INSERT INTO @ VALUES (1)"""
+SWAP_LABELS = "; ".join(
+    f"ALTER TYPE @_e RENAME VALUE '{old}' TO '{new}'"
+    for old, new in (("sad", "spare"), ("so so", "sad"), ("spare", "so so"))
+)
 MOODY = """CREATE TYPE @_e AS ENUM ('sad', 'so so');
     CREATE TABLE @ (id int PRIMARY KEY, v @_e, w @_e[]); INSERT INTO @ VALUES (1, 'sad', '{sad}')"""
 NEW_LEAF = "CREATE TABLE @_2 PARTITION OF @ FOR VALUES FROM (20) TO (30)"
@@ -245,6 +249,7 @@ TYPES = {
         MOODY, "ALTER TYPE @_e ADD VALUE 'a\"b'", "INSERT INTO @ VALUES (2, 'a\"b', '{\"a\\\"b\"}')"
     ),
     "rename_label": copied(MOODY, "ALTER TYPE @_e RENAME VALUE 'sad' TO 'blue'"),
+    "swap_labels_twice": copied(MOODY, f"{SWAP_LABELS}; UPDATE @ SET v = 'sad'; {SWAP_LABELS}"),
     "rename_new_label": copied(
         MOODY,
         "ALTER TYPE @_e ADD VALUE 'hapy'",

@@ -65,7 +65,8 @@ static const char TYPES[] =
     "  ) AS parts (part) WHERE part >= 16384),"
     " trait AS MATERIALIZED (SELECT r.attnum, hashtextextended(words, 0) AS hash"
     "  FROM reached r JOIN pg_type y USING (oid), LATERAL ("
-    "   SELECT concat(e.oid, ' ', enumlabel) FROM pg_enum e WHERE enumtypid = y.oid"
+    /* With its xmin, a label that was renamed and renamed back is another. */
+    "   SELECT concat_ws(' ', e.oid, e.xmin, enumlabel) FROM pg_enum e WHERE enumtypid = y.oid"
     "   UNION ALL SELECT string_agg(concat_ws(' ', attrelid, a.attnum, atttypid), ' '"
     "    ORDER BY a.attnum) FROM pg_attribute a WHERE attrelid = typrelid AND a.attnum > 0"
     "  ) AS traits (words) WHERE words IS NOT NULL"
