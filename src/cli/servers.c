@@ -155,14 +155,6 @@ static bool is_server_away(const struct report *report)
     return false;
 }
 
-static bool stops_the_start(const struct report *report)
-{
-    for (const struct finding *finding = report->first; finding; finding = finding->next)
-        if (finding->status == FINDING_FAIL && !finding->one_table)
-            return true;
-    return false;
-}
-
 /* The stream knows what was renamed. Without its word, a rule that is right could be refused. */
 static void check_rules(const struct servers *servers, struct stop *stop, struct report *report)
 {
@@ -188,7 +180,7 @@ void servers_check(struct servers *servers, struct stop *stop, struct report *re
         journal_check(servers->settings, report);
     if (servers->sink)
         servers->sink->ops->check(servers->sink, stop, report);
-    if (servers->sink && !stops_the_start(report))
+    if (servers->sink && !report_stops_run(report))
         namesake_check(servers->source, servers->sink, servers->settings->stream, stop, report);
     if (servers->shape_options.rules.count && !is_server_away(report))
         check_rules(servers, stop, report);

@@ -21,6 +21,14 @@ bool report_ok(const struct report *report)
     return true;
 }
 
+bool report_stops_run(const struct report *report)
+{
+    for (const struct finding *finding = report->first; finding; finding = finding->next)
+        if (finding->status == FINDING_FAIL && !finding->one_table)
+            return true;
+    return false;
+}
+
 void report_free(struct report *report)
 {
     arena_free(&report->arena);

@@ -32,4 +32,8 @@ struct report {
 struct finding *report_add(struct report *report, const char *name, enum finding_status status,
                            const char *detail, const char *fix);
 bool report_ok(const struct report *report);
+
+/* Whether it has a failure that is not just that of single tables. */
+bool report_stops_run(const struct report *report);
+
 void report_free(struct report *report);

@@ -126,20 +126,12 @@ static bool ask_source(const struct sampler *sampler)
     return kept;
 }
 
-static bool has_failure(const struct report *report)
-{
-    for (const struct finding *finding = report->first; finding; finding = finding->next)
-        if (finding->status == FINDING_FAIL && !finding->one_table)
-            return true;
-    return false;
-}
-
 /* True if both servers pass. */
 static bool examine(struct sampler *sampler)
 {
     struct examination *exam = mem_new(1, sizeof *exam);
     examination_run(exam, sampler->options.source, sampler->options.sink, sampler->stop);
-    bool passed = !has_failure(&exam->source) && !has_failure(&exam->sink);
+    bool passed = !report_stops_run(&exam->source) && !report_stops_run(&exam->sink);
     discard_exam(stop_is_raised(sampler->stop) ? exam
                                                : atomic_exchange(&sampler->fresh_exam, exam));
     return passed;
