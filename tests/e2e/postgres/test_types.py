@@ -261,7 +261,9 @@ def test_added_and_widened_columns(source, agent):
     agent.start()
     agent.wait()
     added = ", ".join(
-        f"ADD c{i} {kind} DEFAULT {value}" for i, (kind, value) in enumerate(sample(0).items())
+        f"ADD c{i} {kind} DEFAULT {value}"
+        for i, (kind, value) in enumerate(sample(0).items())
+        if not kind.startswith("app.pair")  # A new composite column costs a copy.
     )
     source.sql(
         f"ALTER TABLE app.t {added}, ALTER n TYPE numeric",
