@@ -138,6 +138,10 @@ struct source_ops {
     /* Whether everything that `b` covers is covered by `a`. No I/O. */
     bool (*covers)(const char *a, const char *b);
 
+    /* Whether the position stands for none yet. A log that commits such a one goes no further
+     * until it is stored. No I/O. NULL for a source that has none. */
+    bool (*is_blank)(const char *position);
+
     /* Whether a column that becomes `to` can still hold, unchanged, all that it could. No I/O. */
     bool (*widens)(const struct column *from, const struct column *to);
 

@@ -9,6 +9,7 @@
 
 struct relay {
     const struct shape_options *options;
+    const struct source_ops *source;
     struct ledger *ledger;
     struct listener next;
     struct arena scratch;
@@ -18,7 +19,8 @@ struct relay {
     uint64_t epoch;
     struct shape *shape;
 
-    /* A gap is held back until the survey, so that one commit has it and the tables that came. */
+    /* A gap's position is held back until the survey, so that one commit has it and the tables
+     * that came. A blank one is not, as a restart from it is still in the gap. */
     bool in_gap;
     char *gap_cause; /* NULL if the pipeline knows of it */
     char *gap_position;
@@ -177,9 +179,25 @@ static bool on_record(void *context, const struct record *record, struct error *
     return tell(relay, record, err);
 }
 
+static bool is_blank(const struct source_ops *source, const char *position)
+{
+    return !position || (source->is_blank && source->is_blank(position));
+}
+
+static bool tell_gap(struct relay *relay, struct error *err)
+{
+    struct record gap = {.kind = RECORD_GAP, .text = relay->gap_cause};
+    bool ok = !gap.text || tell(relay, &gap, err);
+    mem_replace(&relay->gap_cause, NULL);
+    return ok;
+}
+
 static bool on_commit(void *context, const char *position, int64_t time_us, struct error *err)
 {
     struct relay *relay = context;
+    if (relay->in_gap && is_blank(relay->source, position))
+        return tell_gap(relay, err) &&
+               relay->next.commit(relay->next.context, position, time_us, err);
     if (relay->in_gap) {
         mem_replace(&relay->gap_position, position);
         return true;
@@ -192,9 +210,8 @@ static bool on_commit(void *context, const char *position, int64_t time_us, stru
 
 static bool end_gap(struct relay *relay, const struct survey *survey, struct error *err)
 {
-    struct record gap = {.kind = RECORD_GAP, .text = relay->gap_cause};
     relay->in_gap = false;
-    return (!gap.text || tell(relay, &gap, err)) &&
+    return tell_gap(relay, err) &&
            renames_note_gap(&relay->renames, relay->ledger, survey, relay->next, err) &&
            on_commit(relay, relay->gap_position, 0, err);
 }
@@ -246,15 +263,17 @@ static enum column_use on_column(void *context, uint64_t epoch, const char *name
     return bound->filtered ? COLUMN_COMPARED : bound->withheld ? COLUMN_UNUSED : COLUMN_USED;
 }
 
-struct relay *relay_new(const struct shape_options *options, struct ledger *ledger,
-                        const struct checkpoint *checkpoint, struct listener next)
+struct relay *relay_new(const struct shape_options *options, const struct source_ops *source,
+                        struct ledger *ledger, const struct checkpoint *checkpoint,
+                        struct listener next)
 {
     struct relay *relay = mem_new(1, sizeof *relay);
     *relay = (struct relay){
         .options = options,
+        .source = source,
         .ledger = ledger,
         .next = next,
-        .in_gap = checkpoint->table_count && !checkpoint->position,
+        .in_gap = checkpoint->table_count && is_blank(source, checkpoint->position),
     };
     return relay;
 }

@@ -5,9 +5,10 @@
 
 struct relay;
 
-/* Borrows the options and the ledger. Keeps nothing of the checkpoint. */
-struct relay *relay_new(const struct shape_options *options, struct ledger *ledger,
-                        const struct checkpoint *checkpoint, struct listener next);
+/* Borrows the options, the operations and the ledger. Keeps nothing of the checkpoint. */
+struct relay *relay_new(const struct shape_options *options, const struct source_ops *source,
+                        struct ledger *ledger, const struct checkpoint *checkpoint,
+                        struct listener next);
 void relay_free(struct relay *relay); /* accepts NULL */
 
 struct listener relay_listener(struct relay *relay);

@@ -98,7 +98,7 @@ static struct source_log *log_new(struct source *source, const struct checkpoint
             free(log);
             return NULL;
         }
-        log->relay = relay_new(options, log->ledger, checkpoint, listener);
+        log->relay = relay_new(options, inner->ops, log->ledger, checkpoint, listener);
         listener = relay_listener(log->relay);
     }
     struct arena arena = {0};
@@ -274,6 +274,7 @@ struct source *shaped_source_new(struct source *inner, const struct shape_option
         .free = source_free,
         .check = check,
         .covers = inner->ops->covers,
+        .is_blank = inner->ops->is_blank,
         .widens = inner->ops->widens,
         .describe = inner->ops->describe,
         .locate = inner->ops->locate,

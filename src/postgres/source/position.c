@@ -174,6 +174,13 @@ bool pgs_covers(const char *a_text, const char *b_text)
            a.lsn >= b.lsn && a.checked >= b.checked;
 }
 
+bool pgs_is_blank(const char *text)
+{
+    struct pgs_position position;
+    struct error damaged;
+    return pgs_position_parse(text, &position, &damaged) && !position.lsn;
+}
+
 char *pgs_describe(const char *text)
 {
     struct pgs_position position;

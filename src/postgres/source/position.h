@@ -48,5 +48,6 @@ MUST_CHECK bool pgs_lsn_parse(const char *text, uint64_t *out);
 
 /* See source_ops. */
 bool pgs_covers(const char *a, const char *b);
+bool pgs_is_blank(const char *position);
 char *pgs_describe(const char *text);
 const struct provenance *pgs_locate(const char *text, struct arena *arena);

@@ -24,6 +24,7 @@ static const struct source_ops ops = {
     .free = source_free,
     .check = pgs_check,
     .covers = pgs_covers,
+    .is_blank = pgs_is_blank,
     .widens = pgs_widens,
     .describe = pgs_describe,
     .locate = pgs_locate,

@@ -2,7 +2,7 @@
 
 import shutil
 import signal
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -10,8 +10,15 @@ from lab import until
 
 from .slots import HOLD, TABLE, require_copies, slot_of, write
 
+# With any rule, the log's records take another way.
+either_way = pytest.mark.parametrize(
+    "rules", ["", 'rules = ({ table = "app.t"; mode = "mirror"; });'], ids=["plain", "ruled"]
+)
 
-def test_a_slot_that_does_not_continue_costs_a_copy(source, agent):
+
+@either_way
+def test_a_slot_that_does_not_continue_costs_a_copy(source, new_agent, rules):
+    agent = new_agent("app.*", rules)
     slot = slot_of(agent)
     drop = f"SELECT pg_drop_replication_slot('{slot}')"
     damages = [
@@ -33,9 +40,10 @@ def test_a_slot_that_does_not_continue_costs_a_copy(source, agent):
         assert source.slots() == [slot]
 
 
-def test_a_held_gap_waits_for_resnapshot(source, new_agent):
+@either_way
+def test_a_held_gap_waits_for_resnapshot(source, new_agent, rules):
     source.sql(TABLE)
-    agent = new_agent("app.*", HOLD)
+    agent = new_agent("app.*", HOLD + rules)
     agent.catch_up()
     source.drop_slot(slot_of(agent))
     write(source, 1)
@@ -45,6 +53,24 @@ def test_a_held_gap_waits_for_resnapshot(source, new_agent):
     agent.call("resnapshot", "--all")
     agent.catch_up()
     require_copies(source, agent, 2)
+
+
+def test_a_restart_before_the_new_slot_still_doubts_what_came_in_the_gap(source, new_agent):
+    source.sql(TABLE)
+    write(source, 1)
+    agent = new_agent("app.*", 'rules = ({ table = "app.t"; exclude = ["v"]; });')
+    agent.catch_up()
+    source.drop_slot(slot_of(agent))
+    source.sql("ALTER TABLE app.t RENAME TO u", TABLE)
+    with closing(source.connect()) as writer:
+        writer.cursor().execute("BEGIN; SELECT pg_current_xact_id()")
+        agent.start()
+        agent.wait_for_output("transaction of the source's process")
+        agent.kill()
+    agent.run("run", "--until-caught-up", expect=3)
+    states = {table["name"]: table["state"] for table in agent.tables()}
+    assert states == {"app.t": "streaming", "app.u": "failed"}
+    assert agent.value("SELECT to_regclass('app.u')") is None
 
 
 @pytest.mark.long
