@@ -2,15 +2,17 @@
 
 import subprocess
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from lab import Agent, Lab, MySQL, Postgres, installs
+from lab import Agent, Lab, MySQL, PgSource, Postgres, installs
 from lab.support import last_lines
 
 SMALL_POSTGRES = ["-c fsync=off", "-c shared_buffers=64MB"]
+SMALL_PGSOURCE = ["-c fsync=off", "-c shared_buffers=32MB"]
 SMALL_MYSQL = [
     "--event-scheduler=OFF",
     "--innodb-buffer-pool-size=64M",
@@ -49,6 +51,18 @@ def session_lab(pytestconfig: pytest.Config) -> Iterator[Lab]:
     given = pytestconfig.option
     with Lab(given.binary, *SMALL_POSTGRES, postgres_version=given.postgres) as lab:
         yield lab
+
+
+@pytest.fixture(scope="session")
+def start_pgsource(session_lab: Lab, pytestconfig: pytest.Config) -> Callable[..., PgSource]:
+    """Starts a PostgreSQL source that lasts until session_lab.discard()."""
+    return partial(session_lab.pgsource, pytestconfig.option.source_postgres, *SMALL_PGSOURCE)
+
+
+@pytest.fixture(scope="session")
+def pgsource(start_pgsource: Callable[..., PgSource]) -> PgSource:
+    """The session's PostgreSQL source, as the last test left it."""
+    return start_pgsource()
 
 
 @pytest.fixture(scope="session")

@@ -6,14 +6,6 @@ import pytest
 
 from lab import Lab, PgSource
 
-SMALL = ["-c fsync=off", "-c shared_buffers=32MB"]
-
-
-@pytest.fixture(scope="session")
-def pgsource(session_lab: Lab, pytestconfig: pytest.Config) -> PgSource:
-    """The session's server, as the last test left it."""
-    return session_lab.pgsource(pytestconfig.option.source_postgres, *SMALL)
-
 
 @pytest.fixture
 def source(pgsource: PgSource) -> PgSource:
@@ -23,12 +15,14 @@ def source(pgsource: PgSource) -> PgSource:
 
 
 @pytest.fixture
-def new_source(lab: Lab, pytestconfig: pytest.Config) -> Iterator[Callable[..., PgSource]]:
+def new_source(
+    lab: Lab, start_pgsource: Callable[..., PgSource]
+) -> Iterator[Callable[..., PgSource]]:
     """new_source("-c wal_level=replica", ...) starts a server for this test alone."""
     servers: list[PgSource] = []
 
     def start(*options: str) -> PgSource:
-        servers.append(lab.pgsource(pytestconfig.option.source_postgres, *SMALL, *options))
+        servers.append(start_pgsource(*options))
         return servers[-1]
 
     yield start

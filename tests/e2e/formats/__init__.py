@@ -1,0 +1,1 @@
+"""What released formats stored, and the tests that it still opens."""
