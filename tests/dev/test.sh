@@ -110,8 +110,8 @@ variants() {
     optional 'MySQL 8.0' python -m lab mysqld 8.0 && older=(--mysql 8.0)
     end_to_end 'SQL cases without GTIDs, under ASan and UBSan' "$cases" -k "$sanitized_cases" \
         --binary=build/sanitize/tailrace --gtid off "${older[@]}"
-    end_to_end 'Chaos, under ASan and UBSan' tests/e2e/{,postgres/}test_chaos.py \
-        --binary=build/sanitize/tailrace -n 2
+    end_to_end 'Chaos and fault points, under ASan and UBSan' \
+        -m "fault_points${marks:+ and $marks}" --binary=build/sanitize/tailrace -n 2
     step 'Fault points in the sanitized build alone' check_fault_points || true
     if optional MariaDB python -m lab mysqld mariadb; then
         end_to_end "MariaDB's own SQL cases, under ASan and UBSan" "$cases" \

@@ -38,9 +38,13 @@ def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, Non
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "not_mariadb(reason): skipped with --mysql mariadb")
     config.addinivalue_line("markers", "long: run by ./dev test --long, and not by CI")
+    config.addinivalue_line("markers", "fault_points: skipped unless the build has them")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
+    binary = Path(item.config.option.binary)
+    if item.get_closest_marker("fault_points") and b"TAILRACE_FAULTS" not in binary.read_bytes():
+        pytest.skip("the build was not given --enable-fault-points")
     if item.config.option.mysql == installs.MARIADB:
         for mark in item.iter_markers("not_mariadb"):
             pytest.skip(f"not on MariaDB: {mark.args[0]}")
@@ -150,12 +154,6 @@ def copied(agent: Agent) -> Agent:
     """The same once it has caught up. It is not running."""
     agent.catch_up()
     return agent
-
-
-@pytest.fixture
-def fault_points(lab: Lab) -> None:
-    if b"TAILRACE_FAULTS" not in lab.binary.read_bytes():
-        pytest.skip("the build was not given --enable-fault-points")
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from lab import Failure
 from lab.modes import advance, marks, states, twin_rules, twins
 from lab.workload import numbers
 
-pytestmark = pytest.mark.usefixtures("fault_points")
+pytestmark = pytest.mark.fault_points
 
 
 def test_a_seed(lab, source):

@@ -22,7 +22,8 @@ static void note_ancestor(struct findings *findings, const struct schema *schema
     struct exam *exam = findings->exam;
     struct table_name name = schema->name;
     if (!schema->column_count && !account_selects_table(exam, name))
-        culprits_add(&exam->arena, &findings->unreadable, name,
+        culprits_add(
+            &exam->arena, &findings->unreadable, name,
             account_fix(exam, account_selects_table, name, "SELECT", exam_quote_table(exam, name)));
     if (schema_has_cascades(schema) &&
         !filter_matches(&exam->options->filter, name, exam->server->fold_case))

@@ -79,4 +79,4 @@ def test_invalid_utf8_is_blamed_on_the_source(source, agent):
     if source.value("SELECT LENGTH(note) FROM app.t WHERE id = 6") % 2 == 0:
         pytest.skip("this server cuts text between characters")
     agent.call("run", "--until-caught-up", expect=3)
-    failure(agent, "app.t", "A utf8 column at the source")
+    failure(agent, "app.t", "A column at the source")

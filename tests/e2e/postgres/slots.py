@@ -1,9 +1,15 @@
 """What the tests of the slot share."""
 
+import pytest
+
 from lab import Agent, PgSource, require_equal
 
 TABLE = "CREATE TABLE app.t (id int PRIMARY KEY, v text)"
 HOLD = 'on_gap = "hold";'
+# With any rule, the log's records take another way.
+either_way = pytest.mark.parametrize(
+    "rules", ["", 'rules = ({ table = "app.t"; mode = "mirror"; });'], ids=["plain", "ruled"]
+)
 
 
 def write(source: PgSource, *ids: int) -> None:

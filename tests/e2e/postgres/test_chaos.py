@@ -6,7 +6,7 @@ import pytest
 
 from chaos import POSTGRES_KINDS, Rig, Storm
 
-pytestmark = pytest.mark.usefixtures("fault_points")
+pytestmark = pytest.mark.fault_points
 
 
 def test_a_seed(lab, source):

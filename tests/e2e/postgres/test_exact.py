@@ -10,7 +10,7 @@ import pytest
 from lab import PgSource, require_equal, until
 from lab.workload import Repeat
 
-from .slots import HOLD, TABLE, require_copies, slot_of, write
+from .slots import HOLD, TABLE, either_way, require_copies, slot_of, write
 
 pytestmark = pytest.mark.long
 
@@ -142,6 +142,7 @@ def test_a_held_gap_ends_when_the_wal_is_back(new_source, new_agent):
     require_copies(source, agent, 1)
 
 
+@pytest.mark.fault_points
 def test_a_copy_without_a_lock_outlasts_a_kill(source, new_agent):
     source.sql(BAG.format("bag"))
     agent = new_agent("app.*", 'snapshot = { lock = "none"; };')
@@ -186,9 +187,11 @@ POINTS = [
 ]
 
 
-def test_a_kill_at_each_step_after_a_gap(source, new_agent):
+@pytest.mark.fault_points
+@either_way
+def test_a_kill_at_each_step_after_a_gap(source, new_agent, rules):
     source.sql(TABLE, BAG.format("bag"))
-    agent = new_agent("app.*", 'snapshot = { lock = "none"; };')
+    agent = new_agent("app.*", 'snapshot = { lock = "none"; };' + rules)
     agent.catch_up()
     for point in POINTS:
         source.sql("TRUNCATE app.t, app.bag")

@@ -8,12 +8,7 @@ import pytest
 
 from lab import until
 
-from .slots import HOLD, TABLE, require_copies, slot_of, write
-
-# With any rule, the log's records take another way.
-either_way = pytest.mark.parametrize(
-    "rules", ["", 'rules = ({ table = "app.t"; mode = "mirror"; });'], ids=["plain", "ruled"]
-)
+from .slots import HOLD, TABLE, either_way, require_copies, slot_of, write
 
 
 @either_way

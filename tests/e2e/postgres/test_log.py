@@ -109,6 +109,7 @@ def test_first_copies_share_the_slots_snapshot(source, new_agent):
 
 
 @pytest.mark.parametrize("point", ["before-commit", "after-commit"])
+@pytest.mark.fault_points
 def test_a_crash_at_the_first_start_leaves_one_good_slot(source, new_agent, point):
     source.sql(TABLE)
     for hit in (1, 2):
