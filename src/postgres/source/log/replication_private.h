@@ -18,8 +18,10 @@ struct pgs_replication {
     char *delivered;
     int socket;
     int64_t silent_since_ms; /* 0 unless the reader is waiting */
-    pthread_mutex_t mutex;   /* for the connection and all below */
-    bool reading;            /* since the last report */
+    int64_t waits_ms;
+    unsigned waits;        /* for input, in that millisecond */
+    pthread_mutex_t mutex; /* for the connection and all below */
+    bool reading;          /* since the last report */
     uint64_t received_lsn;
     uint64_t confirmed_lsn;
 };

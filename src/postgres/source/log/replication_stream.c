@@ -22,6 +22,7 @@ enum {
     KEEPALIVE_BYTES = 18,
     REPORT_EVERY_MS = 1000,
     QUIET_MS = 25,
+    FLOOD_WAITS_PER_MS = 8,
 };
 
 /* The caller holds the mutex. A failure is left for the reader to find. */
@@ -141,6 +142,18 @@ static void take_keepalive(struct pgs_replication *replication, const uint8_t *b
     pthread_mutex_unlock(&replication->mutex);
 }
 
+/* The server sends each message by itself, and waking the reader for each costs both more than the
+ * message does. So in a flood they are left to gather for a millisecond. */
+static bool await_input(struct pgs_replication *replication)
+{
+    int64_t now_ms = clock_monotonic_ms();
+    replication->waits = now_ms == replication->waits_ms ? replication->waits + 1 : 1;
+    replication->waits_ms = now_ms;
+    if (replication->waits > FLOOD_WAITS_PER_MS)
+        (void)poll(NULL, 0, 1);
+    return poll(&(struct pollfd){.fd = replication->socket, .events = POLLIN}, 1, QUIET_MS) > 0;
+}
+
 bool pgs_replication_next(struct pgs_replication *replication, struct pgs_delivery *out,
                           struct error *err)
 {
@@ -149,7 +162,7 @@ bool pgs_replication_next(struct pgs_replication *replication, struct pgs_delive
     *out = (struct pgs_delivery){.kind = PGS_DELIVERY_NONE};
     int size = 0;
     while ((size = take(replication)) == 0) {
-        if (poll(&(struct pollfd){.fd = replication->socket, .events = POLLIN}, 1, QUIET_MS) <= 0)
+        if (!await_input(replication))
             return bear_silence(replication, err);
         replication->silent_since_ms = 0;
     }
