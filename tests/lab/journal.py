@@ -132,13 +132,18 @@ def fold(events: Iterable[Event], keys_alone: bool = False) -> dict[str, list[Im
     return {table: list(rows.values()) for table, rows in consumer.tables.items()}
 
 
-def require_same(source: MySQL | PgSource, events: Iterable[Event], tables: str = "app.*") -> None:
+def require_same(
+    source: MySQL | PgSource,
+    events: Iterable[Event],
+    tables: str = "app.*",
+    keys_alone: bool = False,
+) -> None:
     """Require that the events add up to the source's tables: of integers, decimals and text."""
 
     def tally(rows: Iterable[Iterable[object]]) -> Counter[tuple[str | None, ...]]:
         return Counter(tuple(None if v is None else str(v) for v in row) for row in rows)
 
-    folded = fold(events)
+    folded = fold(events, keys_alone)
     for database, table in matching_tables(source, tables):
         if isinstance(source, PgSource):
             name = ".".join(quote(part, '"') for part in (database, table))

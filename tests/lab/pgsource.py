@@ -95,6 +95,11 @@ class PgSource:
     def value(self, query: str) -> Any:
         return self.sql(query)[0][0]
 
+    def other_collation(self) -> str:
+        """Not the database's own: ICU's, unless the server was built without it."""
+        icu = self.sql("SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'")
+        return '"und-x-icu"' if icu else '"POSIX"'
+
     def slots(self) -> list[str]:
         return [
             name for (name,) in self._admin("SELECT slot_name FROM pg_replication_slots ORDER BY 1")

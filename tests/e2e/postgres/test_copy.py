@@ -65,7 +65,7 @@ def test_every_kind_of_key_and_table_is_cut_and_copied(source, new_agent):
     keys = {
         "uuid": "md5(i::text)::uuid",
         'text COLLATE "C"': "i || E'\\t''\\\\,\\n' || chr(200 + i % 900)",
-        'text COLLATE "und-x-icu"': "chr(65 + i % 2 * 32 + i % 26) || i",
+        f"text COLLATE {source.other_collation()}": "chr(65 + i % 2 * 32 + i % 26) || i",
         "char(8)": "i",
         "bytea": "int4send(i * 257)",
         "float8": "CASE i WHEN 1 THEN 'NaN' WHEN 2 THEN '-Infinity' ELSE i / 7.0::float8 END",

@@ -45,7 +45,7 @@ def test_each_value_is_the_sources_own_and_costs_no_copy(source, agent):
         "CREATE DOMAIN app.positive AS int CHECK (VALUE > 0)",
         "CREATE FUNCTION app.next(int) RETURNS int IMMUTABLE RETURN $1 + 1",
         'CREATE TABLE app.t (id int PRIMARY KEY, n int, "Odd ""name" varchar(9),'
-        ' coded text COLLATE "en-x-icu", at timestamptz, doc jsonb,'
+        f" coded text COLLATE {source.other_collation()}, at timestamptz, doc jsonb,"
         f" {columns(FORMULAS | OWN_FORMULAS, 'STORED')}{virtual})",
         f"CREATE TABLE app.keyless ({double}, n int)",
         "ALTER TABLE app.keyless REPLICA IDENTITY FULL",

@@ -127,4 +127,5 @@ def test_a_copy_keeps_them(
     require_equal(source, agent)
     assert agent.table("app.t")["copies"] > first
     if isinstance(agent, JournalAgent):
-        require_same(source, agent.events("--from", "start"))
+        # A row that moves before the copy reads it has no `r` under its old key.
+        require_same(source, agent.events("--from", "start"), keys_alone=moving)
