@@ -47,11 +47,9 @@ static bool check_spelling(struct sink_erasure *erasure, const struct column *co
     types_add_encoded(&sql, column, types_parameter(&conn->scratch, column, 1));
     pg_send_once(conn->pg, erasure->table_id, clause_finish(&conn->scratch, &sql),
                  PG_PARAMS(given));
-    PGresult *rows = pg_fetch(conn->pg, err);
-    if (!rows && err->kind != ERROR_TABLE)
+    bool same;
+    if (!pg_fetch_bool(conn->pg, &same, err) && err->kind != ERROR_TABLE)
         return false;
-    bool same = rows && pg_get_int(rows, 0, 0);
-    PQclear(rows);
     if (same)
         return true;
     error_set(err, ERROR_USAGE,

@@ -122,7 +122,7 @@ static bool is_cut(const char *text)
 bool pgs_cut_has(const char *cut, uint32_t xid)
 {
     uint64_t other = 0;
-    bool has = !cut || (take_xid(&cut, &other) && (int32_t)(xid - (uint32_t)other) < 0);
+    bool has = !cut || (take_xid(&cut, &other) && pgs_xid_precedes(xid, (uint32_t)other));
     while (has && cut)
         has = take_xid(&cut, &other) && other != xid;
     return has;

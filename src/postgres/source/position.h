@@ -33,6 +33,12 @@ MUST_CHECK bool pgs_position_parse(const char *text, struct pgs_position *out, s
 struct pgs_text pgs_anchored_text(const struct pgs_position *position, struct pgs_anchor anchor);
 struct pgs_anchor pgs_anchor_of(const char *text);
 
+/* Whether transaction id `a` was given out before `b`. */
+static inline bool pgs_xid_precedes(uint32_t a, uint32_t b)
+{
+    return (int32_t)(a - b) < 0;
+}
+
 /* A copy's start may end in ~XMAX,XID,..., the cut that its view made through the transactions: it
  * covers neither those listed nor any from XMAX on, even if they commit before its LSN. The first
  * gives the text after the tilde, or NULL. A NULL cut has every transaction. */

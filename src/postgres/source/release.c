@@ -41,11 +41,10 @@ bool pgs_retention(struct source_conn *conn, const char *position, struct retent
     out->slot = state_of(&slot);
     pg_send(conn->pg, "SELECT greatest(0, pg_current_wal_lsn() - $1::text::pg_lsn)::int8",
             PG_PARAMS(pg_text(pgs_lsn_text(from.lsn).text)));
-    PGresult *rows = pg_fetch(conn->pg, err);
-    if (!rows)
+    int64_t backlog_bytes;
+    if (!pg_fetch_int(conn->pg, &backlog_bytes, err))
         return false;
-    out->backlog_bytes = pg_get_int(rows, 0, 0);
-    PQclear(rows);
+    out->backlog_bytes = backlog_bytes;
     return true;
 }
 

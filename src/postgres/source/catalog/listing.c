@@ -170,15 +170,13 @@ bool pgs_catalog_stands_alone(struct pg *pg, const struct filter *filter, struct
             "relnamespace"
             " WHERE nspname = $1::name AND relname = $2::name AND relispartition), 0)",
             PG_PARAMS(pg_text(name.db), pg_text(name.table)));
-    PGresult *rows = pg_fetch(pg, err);
-    if (!rows)
+    int64_t oid;
+    if (!pg_fetch_int(pg, &oid, err))
         return false;
-    uint32_t oid = (uint32_t)pg_get_int(rows, 0, 0);
-    PQclear(rows);
     struct arena arena = {0};
     struct pgs_listing listing = {0};
     bool ok = !oid || pgs_catalog_list(pg, NULL, filter, &arena, &listing, err);
-    const struct pgs_entry *entry = ok ? find(&listing, oid) : NULL;
+    const struct pgs_entry *entry = ok ? find(&listing, (uint32_t)oid) : NULL;
     if (entry && !entry->wanted)
         ok = error_set(err, ERROR_MISSING, "%s.%s has become a partition", name.db, name.table);
     arena_free(&arena);

@@ -82,9 +82,7 @@ bool pgs_publication_needs_lock(int version)
 static bool shut_out_writers(struct pg *pg, const struct pgs_table *table, struct error *err)
 {
     struct buffer sql = {0};
-    buffer_add_text(&sql, table->partitioned ? "LOCK TABLE " : "LOCK TABLE ONLY ");
-    pgs_add_table_name(&sql, table->schema->name);
-    buffer_add_text(&sql, " IN SHARE MODE");
+    pgs_add_lock(&sql, table, "SHARE");
     pg_send(pg, "SET LOCAL lock_timeout = '400ms'", PG_NO_PARAMS);
     pg_send(pg, "SET LOCAL statement_timeout = '1s'", PG_NO_PARAMS);
     pg_send(pg, "SET LOCAL idle_in_transaction_session_timeout = '5s'", PG_NO_PARAMS);

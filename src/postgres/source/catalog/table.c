@@ -263,3 +263,10 @@ void pgs_add_table_name(struct buffer *sql, struct table_name name)
     buffer_add_byte(sql, '.');
     buffer_add_quoted(sql, name.table, '"');
 }
+
+void pgs_add_lock(struct buffer *sql, const struct pgs_table *table, const char *mode)
+{
+    buffer_add_text(sql, table->partitioned ? "LOCK TABLE " : "LOCK TABLE ONLY ");
+    pgs_add_table_name(sql, table->schema->name);
+    buffer_printf(sql, " IN %s MODE", mode);
+}

@@ -129,3 +129,6 @@ bool pgs_widens(const struct column *from, const struct column *to);
 
 /* Adds "schema"."table". */
 void pgs_add_table_name(struct buffer *sql, struct table_name name);
+
+/* Adds a statement that locks the table and its partitions, but not its heirs. */
+void pgs_add_lock(struct buffer *sql, const struct pgs_table *table, const char *mode);

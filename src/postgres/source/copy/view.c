@@ -45,9 +45,7 @@ PGresult *pgs_view_fetch(struct source_conn *conn, const char *sql, struct pg_pa
 static void queue_lock(struct source_conn *conn, const struct pgs_table *table, const char *mode)
 {
     struct buffer sql = {0};
-    buffer_add_text(&sql, table->partitioned ? "LOCK TABLE " : "LOCK TABLE ONLY ");
-    pgs_add_table_name(&sql, table->schema->name);
-    buffer_printf(&sql, " IN %s MODE", mode);
+    pgs_add_lock(&sql, table, mode);
     queue(conn, buffer_text(&sql));
     buffer_free(&sql);
 }

@@ -4,14 +4,9 @@
 
 #include "postgres/source/catalog/table.h"
 #include "postgres/source/follow/pgoutput.h"
+#include "postgres/source/position.h"
 
 #define PGS_NOWHERE SIZE_MAX
-
-/* Whether transaction id `a` was given out before `b`. */
-static inline bool pgs_xid_precedes(uint32_t a, uint32_t b)
-{
-    return (int32_t)(a - b) < 0;
-}
 
 /* The index of the column with this attnum, or PGS_NOWHERE. */
 size_t pgs_find_attnum(const struct pgs_table *table, int32_t attnum);

@@ -55,11 +55,9 @@ static bool check_end(struct source_conn *conn, const struct pgs_position *posit
                       struct error *err)
 {
     pg_send(conn->pg, "SELECT pg_current_wal_flush_lsn()", PG_NO_PARAMS);
-    PGresult *rows = pg_fetch(conn->pg, err);
-    if (!rows)
+    uint64_t end;
+    if (!pg_fetch_int(conn->pg, (int64_t *)&end, err))
         return false;
-    uint64_t end = (uint64_t)pg_get_int(rows, 0, 0);
-    PQclear(rows);
     return end >= position->lsn ||
            error_set(err, ERROR_GAP,
                      "the source's WAL ends at %s, and the stream has read up to %s",
