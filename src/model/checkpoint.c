@@ -206,7 +206,7 @@ struct table *table_unpack(struct span bytes, struct error *err)
     table->error = mem_strdup(fields_optional_text(&fields, &scratch));
     table->retry = fields_unsigned(&fields, 1);
     table->failed_in_sink = fields_unsigned(&fields, 1);
-    table->denied = (enum denier)fields_unsigned(&fields, DENIED_BY_SINK);
+    table->denied = (enum denier)fields_unsigned(&fields, DENIED_UNEXPLAINED);
     table->contract = fields_schema(&fields);
     table_set_lineage(table, fields_span(&fields));
     table->unjournaled = fields_unsigned(&fields, 1);

@@ -39,6 +39,7 @@ enum denier {
     DENIED_BY_NONE,
     DENIED_BY_SOURCE,
     DENIED_BY_SINK,
+    DENIED_UNEXPLAINED, /* the sink refused it, and is yet to be asked which right it lacks */
 };
 
 struct table {

@@ -116,7 +116,7 @@ static bool has_failed_table(struct inquest *q)
     return inquest_found(
         q, text(q, "Table %s has failed%s.", first->name, more), first->table->error,
         first->table->failed_in_sink ? sink_name(q) : SOURCE,
-        first->table->denied
+        first->table->denied == DENIED_BY_SOURCE || first->table->denied == DENIED_BY_SINK
             ? "Make the grant that the error names. A running agent then copies the table."
             : text(q, "Do as the error says, and then run: tailrace resnapshot %s",
                    is_plain(first->name) ? first->name : "TABLE"));

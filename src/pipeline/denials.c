@@ -1,8 +1,13 @@
 /* The source refuses a copy at its first statement, so trying one is the way to ask it. The sink
- * would refuse only once the whole table was read, so it is asked directly. */
+ * would refuse only once the whole table was read, so it is asked directly.
+ *
+ * If the sink refused a table and then names no right, either the grant came back before the
+ * question, or the right is one that only a user's trigger or policy needs. One more copy tells
+ * which. Its stored reason marks it, so that its own refusal ends the tries in any session. */
 #include "pipeline/denials.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -16,6 +21,19 @@ enum {
     SOURCE_MAX_MS = 20000,
     ROWS_WORTH_A_SECOND = 50000,
 };
+
+static const char SECOND_TRY[] = "the warehouse refused it, but no right is seen to be missing";
+
+enum denier denials_blame(const struct table *table, const struct error *cause)
+{
+    if (!cause->denied)
+        return DENIED_BY_NONE;
+    if (!cause->table_id)
+        return DENIED_BY_SOURCE;
+    bool tried =
+        table->state == TABLE_COPYING && table->reason && strcmp(table->reason, SECOND_TRY) == 0;
+    return tried ? DENIED_BY_NONE : DENIED_UNEXPLAINED;
+}
 
 /* Its parked changes pile up meanwhile, so it waits about as long as loading again would take. */
 bool denials_put_off(struct entry *entry, const char *what, const struct error *cause)
@@ -66,10 +84,13 @@ static bool ask_sink(struct session *session, struct entry *entry, struct error 
         return false;
     int64_t delay_ms = SINK_EVERY_MS + SINK_EACH_MS * (int64_t)count_sink_denials(session);
     entry->due_ms = remedy ? clock_monotonic_ms() + delay_ms : INT64_MAX;
-    if (remedy && entry->table->denied == DENIED_BY_NONE)
+    enum denier denied = entry->table->denied;
+    if (remedy && denied != DENIED_BY_SINK)
         note_sink_denial(session, entry, remedy);
-    else if (!remedy && entry->table->denied == DENIED_BY_SINK)
+    else if (!remedy && denied == DENIED_BY_SINK)
         tables_copy(session, entry, "its rights in the warehouse are back");
+    else if (denied == DENIED_UNEXPLAINED)
+        tables_copy(session, entry, SECOND_TRY);
     free(remedy);
     return true;
 }

@@ -7,5 +7,8 @@
  * grant, puts its next try off and returns true. */
 bool denials_put_off(struct entry *entry, const char *what, const struct error *cause);
 
+/* What a table that is about to fail of this cause waits for. */
+enum denier denials_blame(const struct table *table, const struct error *cause);
+
 /* Call it between transactions. */
 MUST_CHECK bool denials_review(struct session *session, struct error *err);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "pipeline/denials.h"
 #include "pipeline/news.h"
 #include "pipeline/scribe.h"
 
@@ -257,7 +258,7 @@ void tables_fail(struct session *session, struct entry *entry, const struct erro
         return;
     }
     char *text = error_text(cause); /* before the move, which frees a job's failure */
-    enum denier denied = cause->denied && !cause->table_id ? DENIED_BY_SOURCE : DENIED_BY_NONE;
+    enum denier denied = denials_blame(table, cause);
     table->failed_in_sink = cause->table_id != 0;
     move(session, entry, TABLE_FAILED, 0);
     table->error = text;

@@ -139,3 +139,45 @@ def test_rights_revoked_in_the_warehouse_heal(source, quick):
     failure(quick, "app.bag", "Run GRANT USAGE ON SCHEMA app TO loader;")
     quick.sql("GRANT USAGE ON SCHEMA app TO loader")
     settle(source, quick)
+
+
+def add_audit_trigger(agent, condition, timing="IMMEDIATE"):
+    """A user's trigger, which writes where the role may not whenever the condition holds."""
+    agent.sql(
+        f"""CREATE TABLE app.audit (id int);
+        CREATE SEQUENCE app.calls;
+        GRANT USAGE ON app.calls TO loader;
+        CREATE FUNCTION app.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF {condition} THEN INSERT INTO app.audit VALUES (NEW.id); END IF;
+            RETURN NULL;
+        END $$;
+        CREATE CONSTRAINT TRIGGER note AFTER INSERT ON app.t INITIALLY {timing}
+            FOR EACH ROW EXECUTE FUNCTION app.note()"""
+    )
+
+
+def test_a_denial_that_is_over_before_the_agent_looks_heals(source, quick):
+    add_audit_trigger(quick, "nextval('app.calls') = 1")
+    for expected in (2, 3):
+        quick.sql("SELECT setval('app.calls', 1, false)")
+        write(source)
+        settle(source, quick)
+        assert copies(quick) == {"app.t": expected, "app.bag": 1}
+
+
+@pytest.mark.parametrize("timing", ["IMMEDIATE", "DEFERRED"])
+def test_a_lasting_denial_elsewhere_costs_one_copy(source, quick, timing):
+    add_audit_trigger(quick, "true", timing)
+    write(source)
+    quick.wait_for_output("(?s)app.t has failed.*app.t has failed")
+    # The agent starts over from its checkpoint, and looks at each failed table's rights twice.
+    quick.sql("REVOKE INSERT ON app.bag FROM loader")
+    write(source)
+    failure(quick, "app.bag", "Run GRANT INSERT")
+    quick.sql("GRANT INSERT ON app.bag TO loader")
+    settle(source, quick, "app.bag")
+    failure(quick, "app.t", "run `tailrace resnapshot`")
+    assert copies(quick) == {"app.t": 2, "app.bag": 2}
+    quick.sql("GRANT INSERT ON app.audit TO loader")
+    quick.call("resnapshot", "app.t")
+    settle(source, quick)
