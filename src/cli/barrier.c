@@ -77,9 +77,11 @@ static bool copies_published(const struct checkpoint *checkpoint, struct error *
 {
     const struct table *first = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < checkpoint->table_count; i++)
-        if (checkpoint->tables[i]->state == TABLE_COPYING && count++ == 0)
-            first = checkpoint->tables[i];
+    for (size_t i = 0; i < checkpoint->table_count; i++) {
+        const struct table *table = checkpoint->tables[i];
+        if ((table->state == TABLE_COPYING || table->denied == DENIED_UNEXPLAINED) && count++ == 0)
+            first = table;
+    }
     if (!first)
         return true;
     error_set(err, ERROR_RETRY, "the copy of %s.%s is not published yet", first->db, first->name);

@@ -110,6 +110,11 @@ bool table_is_held(const struct table *table)
     return table->state == TABLE_FAILED && table->schema;
 }
 
+bool table_may_mend(const struct table *table)
+{
+    return table->state == TABLE_FAILED && table->retry;
+}
+
 void copy_assign(struct copy *to, const struct copy *from)
 {
     schema_release(to->schema);
@@ -206,7 +211,7 @@ struct table *table_unpack(struct span bytes, struct error *err)
     table->error = mem_strdup(fields_optional_text(&fields, &scratch));
     table->retry = fields_unsigned(&fields, 1);
     table->failed_in_sink = fields_unsigned(&fields, 1);
-    table->denied = (enum denier)fields_unsigned(&fields, DENIED_UNEXPLAINED);
+    table->denied = (enum denier)fields_unsigned(&fields, DENIED_ONCE);
     table->contract = fields_schema(&fields);
     table_set_lineage(table, fields_span(&fields));
     table->unjournaled = fields_unsigned(&fields, 1);

@@ -40,6 +40,7 @@ enum denier {
     DENIED_BY_SOURCE,
     DENIED_BY_SINK,
     DENIED_UNEXPLAINED, /* the sink refused it, and is yet to be asked which right it lacks */
+    DENIED_ONCE,        /* TABLE_COPYING: the sink then named none, and this is the second try */
 };
 
 struct table {
@@ -126,6 +127,9 @@ const char *table_state_name(enum table_state state);
 
 /* Whether it has failed only because the stream is held at a gap. */
 bool table_is_held(const struct table *table);
+
+/* Whether it has failed, and a restart or a change at the source gives it another try. */
+bool table_may_mend(const struct table *table);
 
 /* Gives `to` what `from` knows of its start. */
 void copy_assign(struct copy *to, const struct copy *from);

@@ -3,11 +3,10 @@
  *
  * If the sink refused a table and then names no right, either the grant came back before the
  * question, or the right is one that only a user's trigger or policy needs. One more copy tells
- * which. Its stored reason marks it, so that its own refusal ends the tries in any session. */
+ * which. That is stored, since its refusal may end the session. */
 #include "pipeline/denials.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -22,17 +21,13 @@ enum {
     ROWS_WORTH_A_SECOND = 50000,
 };
 
-static const char SECOND_TRY[] = "the warehouse refused it, but no right is seen to be missing";
-
 enum denier denials_blame(const struct table *table, const struct error *cause)
 {
     if (!cause->denied)
         return DENIED_BY_NONE;
     if (!cause->table_id)
         return DENIED_BY_SOURCE;
-    bool tried =
-        table->state == TABLE_COPYING && table->reason && strcmp(table->reason, SECOND_TRY) == 0;
-    return tried ? DENIED_BY_NONE : DENIED_UNEXPLAINED;
+    return table->denied == DENIED_ONCE ? DENIED_BY_NONE : DENIED_UNEXPLAINED;
 }
 
 /* Its parked changes pile up meanwhile, so it waits about as long as loading again would take. */
@@ -61,12 +56,17 @@ static void note_sink_denial(struct session *session, struct entry *entry, const
     log_error("%s.%s: %s", table->db, table->name, table->error);
 }
 
-static size_t count_sink_denials(const struct session *session)
+static size_t count_denials(const struct session *session, enum denier denier)
 {
     size_t count = 0;
     for (size_t i = 0; i < session->checkpoint.table_count; i++)
-        count += session->checkpoint.tables[i]->denied == DENIED_BY_SINK;
+        count += session->checkpoint.tables[i]->denied == denier;
     return count;
+}
+
+bool denials_are_explained(const struct session *session)
+{
+    return count_denials(session, DENIED_UNEXPLAINED) == 0;
 }
 
 /* One grant often mends many tables. */
@@ -77,12 +77,18 @@ static void hasten_sink_denials(struct session *session)
             tables_at(session, i)->due_ms = 0;
 }
 
+static void try_once_more(struct session *session, struct entry *entry)
+{
+    tables_copy(session, entry, "the warehouse refused it, but no right is seen to be missing");
+    entry->table->denied = DENIED_ONCE;
+}
+
 static bool ask_sink(struct session *session, struct entry *entry, struct error *err)
 {
     char *remedy = NULL;
     if (!session->sink->missing_rights(session->conn, entry->table->id, &remedy, err))
         return false;
-    int64_t delay_ms = SINK_EVERY_MS + SINK_EACH_MS * (int64_t)count_sink_denials(session);
+    int64_t delay_ms = SINK_EVERY_MS + SINK_EACH_MS * (int64_t)count_denials(session, DENIED_BY_SINK);
     entry->due_ms = remedy ? clock_monotonic_ms() + delay_ms : INT64_MAX;
     enum denier denied = entry->table->denied;
     if (remedy && denied != DENIED_BY_SINK)
@@ -90,7 +96,7 @@ static bool ask_sink(struct session *session, struct entry *entry, struct error 
     else if (!remedy && denied == DENIED_BY_SINK)
         tables_copy(session, entry, "its rights in the warehouse are back");
     else if (denied == DENIED_UNEXPLAINED)
-        tables_copy(session, entry, SECOND_TRY);
+        try_once_more(session, entry);
     free(remedy);
     return true;
 }
@@ -110,12 +116,12 @@ bool denials_review(struct session *session, struct error *err)
 {
     int64_t now_ms = clock_monotonic_ms();
     bool source_denies = false;
-    size_t sink_denials = count_sink_denials(session);
+    size_t sink_denials = count_denials(session, DENIED_BY_SINK);
     if (!session->denied_since_ms)
         session->denied_since_ms = now_ms;
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {
         const struct table *table = session->checkpoint.tables[i];
-        if (table->state != TABLE_FAILED || !table->retry)
+        if (!table_may_mend(table))
             continue;
         struct entry *entry = tables_at(session, i);
         source_denies = source_denies || table->denied == DENIED_BY_SOURCE;
@@ -126,7 +132,7 @@ bool denials_review(struct session *session, struct error *err)
         else if (!ask_sink(session, entry, err))
             return false;
     }
-    if (count_sink_denials(session) < sink_denials)
+    if (count_denials(session, DENIED_BY_SINK) < sink_denials)
         hasten_sink_denials(session);
     if (!source_denies && !session->copying)
         session->denied_since_ms = 0;

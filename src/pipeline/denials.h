@@ -10,5 +10,8 @@ bool denials_put_off(struct entry *entry, const char *what, const struct error *
 /* What a table that is about to fail of this cause waits for. */
 enum denier denials_blame(const struct table *table, const struct error *cause);
 
+/* False while a failed table may yet be copied at the next review, with no grant. */
+bool denials_are_explained(const struct session *session);
+
 /* Call it between transactions. */
 MUST_CHECK bool denials_review(struct session *session, struct error *err);

@@ -206,7 +206,8 @@ static bool loop(struct session *session, struct history *history, struct error 
             history->progressed = true;
             troubles_end(options->troubles, TROUBLE_SINK_WAITS, WHOLE_STREAM);
         }
-        if (options->until_caught_up && (session->held || !is_catching_up(session))) {
+        if (options->until_caught_up &&
+            (session->held || (!is_catching_up(session) && denials_are_explained(session)))) {
             history->failed_tables = checkpoint_count(&session->checkpoint, TABLE_FAILED);
             if (session->held && !history->failed_tables) {
                 *err = session->log_outage.last;

@@ -103,7 +103,8 @@ static void move(struct session *session, struct entry *entry, enum table_state 
     if (state == TABLE_STREAMING || state == TABLE_DROPPED)
         news_mended(session, table);
     mem_replace(&table->error, NULL);
-    table->denied = DENIED_BY_NONE;
+    if (state != TABLE_COPYING || table->denied != DENIED_ONCE)
+        table->denied = DENIED_BY_NONE;
     table->state = state;
     table->epoch = epoch;
     enter(session, entry);
@@ -178,7 +179,7 @@ void tables_touch(struct session *session, struct table_name name, const char *r
         entry = add_entry(session, table);
     }
     const struct table *table = entry->table;
-    if (table->state == TABLE_DROPPED || (table->state == TABLE_FAILED && table->retry))
+    if (table->state == TABLE_DROPPED || table_may_mend(table))
         tables_copy(session, entry, reason);
     entry->touched = true;
     bool live = !session->survey && !session->options->until_caught_up;
@@ -300,7 +301,7 @@ static void copy_if_outdated(struct session *session, struct entry *entry)
         return;
     if (table->schema)
         tables_copy(session, entry, reason);
-    if (table->state == TABLE_COPYING || (table->state == TABLE_FAILED && table->retry)) {
+    if (table->state == TABLE_COPYING || table_may_mend(table)) {
         schema_release(table->contract);
         table->contract = NULL;
         tables_mark_dirty(session, entry);
@@ -353,7 +354,7 @@ void tables_retry(struct session *session)
 {
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {
         struct entry *entry = tables_at(session, i);
-        if (entry && entry->table->state == TABLE_FAILED && entry->table->retry)
+        if (entry && table_may_mend(entry->table))
             tables_copy(session, entry, "it had failed");
     }
 }
@@ -373,7 +374,7 @@ void tables_lose(struct session *session, const char *reason)
     for (size_t i = 0; i < session->checkpoint.table_count; i++) {
         struct entry *entry = tables_at(session, i);
         struct table *table = entry ? entry->table : NULL;
-        if (table && (table->state == TABLE_COPYING || table->schema)) {
+        if (table && (table->state == TABLE_COPYING || table->schema || table_may_mend(table))) {
             tables_copy(session, entry, NULL);
             mem_replace(&table->reason, reason);
         }

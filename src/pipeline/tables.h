@@ -65,7 +65,7 @@ void tables_drop(struct session *session, struct entry *entry);
 /* Gives each table whose failure may have been mended another try. */
 void tables_retry(struct session *session);
 
-/* Changes were lost: copies every table that the log followed. */
+/* Changes were lost: copies every table that the log followed, or that they may have mended. */
 void tables_lose(struct session *session, const char *reason);
 
 /* Holds the streaming tables at a gap; and ends that, with or without the missing changes. */

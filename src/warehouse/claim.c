@@ -144,6 +144,7 @@ static bool prepare_schema(struct sink_conn *conn, uint32_t table_id, const char
                    "resnapshot` for the table.",
                    quoted, pg_get_text(rows, 0, 1));
         err->table_id = table_id;
+        err->denied = true;
     }
     PQclear(rows);
     return ok;

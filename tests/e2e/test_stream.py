@@ -92,6 +92,20 @@ class TestGaps:
         assert agent.sql("SELECT id FROM app.mine ORDER BY id") == [(2,), (3,), (4,)]
         assert agent.table("app.t")["copies"] == 2
 
+    def test_a_failed_table_whose_remedy_is_lost_in_a_gap_is_copied(self, source, new_agent):
+        agent = new_agent(settings='rules = ({ table = "app.bag"; mode = "history"; });')
+        agent.start()
+        agent.wait()
+        source.sql("CREATE TABLE app.bag (id INT)", "INSERT INTO app.bag VALUES (7)")
+        agent.run("wait", expect=3)
+        assert "has no key" in agent.table("app.bag")["error"]
+        agent.call("pause")
+        source.sql("ALTER TABLE app.bag ADD PRIMARY KEY (id)")
+        purge_unread_changes(source)
+        agent.call("resume")
+        agent.wait()
+        assert agent.sql("SELECT id FROM app.bag") == [(7,)]
+
     def test_purging_what_was_read_costs_no_copy(self, source, agent):
         agent.catch_up()
         source.sql("DELETE FROM app.t WHERE id = 1", "FLUSH BINARY LOGS", "CREATE DATABASE other")

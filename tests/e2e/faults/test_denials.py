@@ -12,6 +12,7 @@ from steps import (
     write,
 )
 
+from lab import require_equal
 from lab.sample import copies
 from lab.workload import numbers
 
@@ -161,8 +162,34 @@ def test_a_denial_that_is_over_before_the_agent_looks_heals(source, quick):
     for expected in (2, 3):
         quick.sql("SELECT setval('app.calls', 1, false)")
         write(source)
-        settle(source, quick)
+        quick.wait()
         assert copies(quick) == {"app.t": expected, "app.bag": 1}
+        require_equal(source, quick)
+
+
+def test_catching_up_outlasts_a_passing_denial_of_its_last_copy(source, agent):
+    agent.catch_up()
+    add_audit_trigger(agent, "nextval('app.calls') = 1")
+    agent.sql("DELETE FROM app.t")
+    agent.call("resnapshot", "app.t")
+    agent.catch_up()
+    assert copies(agent) == {"app.t": 3, "app.bag": 1}
+    require_equal(source, agent)
+
+
+def test_a_second_try_that_starts_again_is_still_the_last(source, proxied):
+    fill(source, "t", 8)
+    source.sql("FLUSH BINARY LOGS")
+    agent = started(proxied("app.t"))
+    add_audit_trigger(agent, "true")
+    agent.to_source.stall_after(500_000)
+    write(source)
+    agent.to_source.wait_for_stall()
+    agent.call("resnapshot", "app.t")
+    agent.wait_for_output("needs a new copy: resnapshot")
+    agent.to_source.resume()
+    agent.run("wait", expect=3)
+    assert copies(agent) == {"app.t": 3}
 
 
 @pytest.mark.parametrize("timing", ["IMMEDIATE", "DEFERRED"])
@@ -180,4 +207,15 @@ def test_a_lasting_denial_elsewhere_costs_one_copy(source, quick, timing):
     assert copies(quick) == {"app.t": 2, "app.bag": 2}
     quick.sql("GRANT INSERT ON app.audit TO loader")
     quick.call("resnapshot", "app.t")
+    settle(source, quick)
+
+
+def test_a_schema_that_refuses_a_new_table_is_asked_twice(source, quick):
+    quick.sql("REVOKE CREATE ON SCHEMA app FROM loader")
+    source.sql("CREATE TABLE app.fresh (id INT PRIMARY KEY)", "INSERT INTO app.fresh VALUES (1)")
+    quick.run("wait", expect=3)
+    failure(quick, "app.fresh", "Run GRANT USAGE, CREATE ON SCHEMA")
+    assert copies(quick)["app.fresh"] == 2
+    quick.sql("GRANT CREATE ON SCHEMA app TO loader")
+    quick.call("resnapshot", "app.fresh")
     settle(source, quick)

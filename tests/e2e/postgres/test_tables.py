@@ -149,6 +149,21 @@ def test_a_paused_agent_takes_out_a_table_that_loses_its_identity(
     assert states(agent)["app.other"] == ("streaming", 1)
 
 
+def test_failed_tables_that_are_mended_or_dropped_during_a_pause(
+    source: PgSource, agent: Agent
+) -> None:
+    source.sql(*(f"CREATE TABLE app.{name} AS SELECT 1 AS v" for name in ("t", "gone", "left")))
+    agent.start()
+    agent.run("wait", expect=3)
+    agent.call("pause")
+    source.sql("ALTER TABLE app.t REPLICA IDENTITY FULL", "DROP TABLE app.gone")
+    agent.call("resume")
+    source.sql("INSERT INTO app.t VALUES (2)")
+    agent.run("wait", expect=3)
+    assert states(agent) == {"app.t": ("streaming", 1), "app.left": ("failed", 0)}
+    require_equal(source, agent, "app.t")
+
+
 @pytest.mark.long
 def test_a_failed_table_becomes_a_partition_while_the_agent_is_down(
     source: PgSource, agent: Agent

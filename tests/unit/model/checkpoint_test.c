@@ -20,6 +20,7 @@ static void pack_sample(struct buffer *out)
     table->published = table->retry = table->dirty = true;
     table->reason = mem_strdup("altered");
     table->error = mem_strdup("denied");
+    table->denied = DENIED_ONCE;
     table_pack(table, out);
     table_free(table);
 }
@@ -37,6 +38,7 @@ static void stored_fields_survive_packing(void **state)
     assert_true(back->copies == 3 && back->published && back->retry && !back->dirty);
     assert_string_equal(back->reason, "altered");
     assert_string_equal(back->error, "denied");
+    assert_int_equal(back->denied, DENIED_ONCE);
     assert_string_equal(back->copy.start, "from");
     assert_null(back->copy.end);
     assert_true(back->copy.version == INT64_MAX && back->copy.expected_rows == 99 &&

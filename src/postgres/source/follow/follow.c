@@ -69,6 +69,9 @@ struct pgs_follow *pgs_follow_new(const struct pgs_follow_options *options,
     for (size_t i = 0; i < checkpoint->table_count; i++) {
         const struct table *stored = checkpoint->tables[i];
         struct pgs_position start = {0};
+        /* What mended it may be older than this follower's first look at the catalog. */
+        if (table_may_mend(stored) && !stored->failed_in_sink && !stored->denied)
+            pgs_notice_touch(follow, table_name_of(stored));
         if (!stored->schema)
             continue;
         struct pgs_table *table = pgs_table_from_schema(stored->schema, err);
