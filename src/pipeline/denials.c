@@ -88,7 +88,8 @@ static bool ask_sink(struct session *session, struct entry *entry, struct error 
     char *remedy = NULL;
     if (!session->sink->missing_rights(session->conn, entry->table->id, &remedy, err))
         return false;
-    int64_t delay_ms = SINK_EVERY_MS + SINK_EACH_MS * (int64_t)count_denials(session, DENIED_BY_SINK);
+    int64_t delay_ms =
+        SINK_EVERY_MS + SINK_EACH_MS * (int64_t)count_denials(session, DENIED_BY_SINK);
     entry->due_ms = remedy ? clock_monotonic_ms() + delay_ms : INT64_MAX;
     enum denier denied = entry->table->denied;
     if (remedy && denied != DENIED_BY_SINK)
