@@ -32,13 +32,12 @@ enum column_field {
     FIELD_CHARSET,
     FIELD_COLLATION,
     FIELD_EXTRA,
-    FIELD_EXPRESSION,
 };
 
 static const char column_query[] =
     "SELECT column_name, data_type, column_type, is_nullable, character_maximum_length,"
     " character_octet_length, numeric_precision, numeric_scale, datetime_precision,"
-    " character_set_name, collation_name, extra, generation_expression"
+    " character_set_name, collation_name, extra"
     " FROM information_schema.columns";
 
 /* Of SHOW INDEX. */
@@ -201,8 +200,6 @@ static bool fill_column(const struct result *columns, size_t row, struct arena *
     column->is_flag = strcmp(full_type, "tinyint(1)") == 0;
     column->auto_increment = strstr(extra, "auto_increment") != NULL;
     column->generated = strstr(extra, "VIRTUAL GENERATED") || strstr(extra, "STORED GENERATED");
-    if (column->generated)
-        column->expression = arena_strdup(arena, text_at(columns, row, FIELD_EXPRESSION));
     if (*charset && strcmp(charset, "binary") != 0) {
         column->charset = arena_strdup(arena, strcmp(charset, "utf8") == 0 ? "utf8mb3" : charset);
         column->collation = arena_strdup(arena, text_at(columns, row, FIELD_COLLATION));
@@ -315,6 +312,7 @@ static bool read_all(struct reading *reading, struct error *err)
     entry->definition = read_definition(reading->client, entry->schema->name, err);
     if (!entry->definition || !read_columns(reading, err) || !read_indexes(reading, err))
         return false;
+    show_create_expressions(entry->definition, entry->schema);
     if (show_create_foreign_keys(entry->definition, entry->schema))
         return true;
     error_set(err, ERROR_TABLE, "cannot understand a foreign key in SHOW CREATE TABLE");

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 enum {
     MAX_KEY_PARTS = 64,
@@ -159,6 +160,50 @@ bool show_create_foreign_keys(const char *text, struct schema *schema)
     }
     buffer_free(&keys);
     return ok;
+}
+
+/* Moves past the parenthesis that closes one that is open. */
+static bool close_parenthesis(const char **at)
+{
+    for (size_t depth = 1; **at;) {
+        if (take_quoted(at, '`', NULL) || take_quoted(at, '\'', NULL))
+            continue;
+        char byte = *(*at)++;
+        depth += byte == '(';
+        if (byte == ')' && --depth == 0)
+            return true;
+    }
+    return false;
+}
+
+/* " int GENERATED ALWAYS AS ((`a` + 1)) VIRTUAL," after a column's name. */
+static const char *read_expression(const char *at, struct arena *arena)
+{
+    const char *next_line = at;
+    if (!find(&next_line, "\n") || !find(&at, " GENERATED ALWAYS AS (") || at > next_line)
+        return NULL;
+    const char *start = at;
+    if (!close_parenthesis(&at))
+        return NULL;
+    size_t size = (size_t)(at - start) - 1;
+    if (!text_take(&at, " VIRTUAL") && !text_take(&at, " STORED"))
+        return NULL;
+    char *mended = utf8_mend(arena_copy(arena, start, size)); /* a literal may hold any bytes */
+    const char *expression = arena_strdup(arena, mended);
+    free(mended);
+    return expression;
+}
+
+void show_create_expressions(const char *text, struct schema *schema)
+{
+    struct arena names = {0};
+    while (find(&text, "\n  ")) {
+        const char *name = take_name(&text, &names);
+        size_t index = name ? schema_find_column(schema, name) : schema->column_count;
+        if (index < schema->column_count && schema->columns[index].generated)
+            schema->columns[index].expression = read_expression(text, &schema->arena);
+    }
+    arena_free(&names);
 }
 
 /* The catalog is kept in utf8mb3, and shows each character beyond that as "?". */

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from lab import until
+from lab.agent import literal
 from lab.copying import grant_table_locks, make_rows_look_huge, range_count
 
 KEY = "0123456789abcdef0123456789abcdef"
@@ -236,6 +237,34 @@ def test_hidden_values_reach_no_disk(source, new_agent, rules, tmp_path):
     files = warehouse_files(agent)
     assert holders(files, public)
     assert not holders(files, secret)
+
+
+def test_a_column_generated_from_a_hidden_one_is_found_by_any_name(source, new_agent, rules):
+    names = ["numéro", "名前", "it's", "a`b", "a\\b", "(x)"]
+    listed = []
+    for n, name in enumerate(names):
+        quoted = "`" + name.replace("`", "``") + "`"
+        source.sql(
+            f"CREATE TABLE app.t{n} (id INT PRIMARY KEY, {quoted} TEXT,"
+            " harmless TEXT AS (CONCAT(id, 'é\\')`')),"
+            f" g TEXT AS (CONCAT('\\')', _latin1 X'E9', {quoted.upper()})))"
+        )
+        listed.append(f'table = "app.t{n}"; exclude = [{literal(name)}];')
+    # A client of another character set leaves its literals' bytes in the definition.
+    table = f"app.t{len(listed)}"
+    create = f"CREATE TABLE {table} (id INT PRIMARY KEY, v TEXT, g TEXT AS (CONCAT('à', v)))"
+    source.sql(
+        "SET NAMES latin1",
+        f"SET @create = _latin1 X'{create.encode('latin1').hex()}'",
+        "PREPARE creation FROM @create",
+        "EXECUTE creation",
+        "SET NAMES utf8mb4",
+    )
+    listed.append(f'table = "{table}"; exclude = ["v"];')
+    checks = new_agent("app.*", rules(*listed)).result("check-my-server", expect=3)["checks"]
+    found = [check["detail"] for check in checks if check["name"] == "rules"]
+    causes = [f'column "g" of app.t{n} is generated from' for n in range(len(listed))]
+    assert [cause for cause in causes if not any(cause in detail for detail in found)] == []
 
 
 def test_a_rule_that_does_not_fit_is_refused(source, new_agent, rules):

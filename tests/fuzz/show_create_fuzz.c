@@ -19,6 +19,8 @@ static bool run(struct cursor in, struct arena *arena)
     struct schema *schema = capture_schema(&(struct capture){.columns = columns});
     bool has_keys = show_create_foreign_keys(text, schema) && schema->foreign_key_count;
     bool has_labels = show_create_labels(text, &schema->arena, &schema->columns[2]);
+    schema->columns[1].generated = true;
+    show_create_expressions(text, schema);
     require_stored_schema(schema);
     schema_release(schema);
     return has_keys || has_labels;

@@ -25,7 +25,7 @@ static bool is_word_part(char letter)
     return isalnum((unsigned char)letter) || letter == '_';
 }
 
-/* The catalog escapes some characters, so a name that has any is taken to be everywhere. */
+/* A name that is not a plain word may be spelt otherwise there, so it is taken to be everywhere. */
 static bool mentions(const char *expression, const char *name)
 {
     for (const char *letter = name; *letter; letter++)

@@ -90,12 +90,35 @@ static void labels_are_unescaped_or_left_unknown(void **state)
     arena_free(&arena);
 }
 
+static void an_expression_is_whole_or_unknown(void **state)
+{
+    static const char text[] =
+        "CREATE TABLE `t` (\n"
+        "  `a` int GENERATED ALWAYS AS ROW START COMMENT ' GENERATED ALWAYS AS (1) STORED',\n"
+        "  `b` text GENERATED ALWAYS AS (concat(_latin1'\xe0\\')`',(`é)``` + 1))) VIRTUAL,\n"
+        "  `c` int GENERATED ALWAYS AS (`a`) STORED\n"
+        ")";
+    static const char whole[] = "concat(_latin1'\xef\xbf\xbd\\')`',(`é)``` + 1))";
+    for (size_t size = 0; size < sizeof text; size++) {
+        struct column columns[] = {
+            {.name = "a", .generated = true}, {.name = "b", .generated = true}, {.name = "c"}};
+        struct schema *schema = new_schema();
+        schema->columns = columns;
+        show_create_expressions(arena_copy(&schema->arena, text, size), schema);
+        assert_true(!columns[0].expression && !columns[2].expression);
+        if (columns[1].expression || size == strlen(text))
+            assert_string_equal(columns[1].expression, whole);
+        schema_release(schema);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_counter_is_removed),
         cmocka_unit_test(foreign_keys_are_found_outside_quotes),
         cmocka_unit_test(a_cut_foreign_key_is_refused),
+        cmocka_unit_test(an_expression_is_whole_or_unknown),
         cmocka_unit_test(labels_are_unescaped_or_left_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
