@@ -73,5 +73,8 @@ def any_column(c: Context, name: str) -> Column:
 
 def generated(c: Context, base: Column) -> str:
     """The definition of a column computed from another."""
-    formula = c.pick(f"bigint AS (LENGTH({base}) * 3)", f"varchar(20) AS (LEFT(HEX({base}), 20))")
+    length = f"bigint AS (LENGTH({base}) * 3)"
+    # A TIMESTAMP's text depends on the session's time zone, so it has no one right value.
+    text = length if base.kind == "timestamp" else f"varchar(20) AS (LEFT(HEX({base}), 20))"
+    formula = c.pick(length, text)
     return f"{formula} {c.pick('VIRTUAL', 'STORED')}"
